@@ -1,0 +1,1 @@
+"""The indexed belief base, its rules, and watched conditions."""

@@ -1,0 +1,229 @@
+"""The door through which internal actions and functions, ours and an author's, are defined.
+
+The type hints say what each argument must be, and it is checked and converted before the call:
+
+``Term``             anything, with its arithmetic computed; a free variable is a ``Var``
+``Quoted``           a formula or template, as written: nothing in it is computed
+``int``, ``float``   a whole number; any number
+``str``              a string, or an atom's name
+``bool``             ``true`` or ``false``
+``Struct``           a literal
+``Collection``       a map, set or queue
+``list[Term]``       a list's items
+any other hint       the term as a Python value: lists, dicts and so on
+
+Defaults and ``*args`` give the range of arities. A first parameter named ``agent`` is handed the
+agent's own machinery, which is not public.
+"""
+
+from __future__ import annotations
+
+import inspect
+import typing
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, TypeAlias
+
+from volition.terms.convert import from_python, to_python
+from volition.terms.errors import Failure
+from volition.terms.model import (
+    FALSE,
+    NIL,
+    TRUE,
+    Collection,
+    Struct,
+    Term,
+    Var,
+    atom_name,
+    is_literal,
+    split_list,
+)
+from volition.terms.printing import brief
+
+Quoted: TypeAlias = Annotated[Term, "quoted"]
+Match: TypeAlias = tuple[Term, Term]
+"""Two terms for the caller to unify."""
+Outcome: TypeAlias = bool | Match | Iterator[Match] | None
+"""An internal action holds (None too), fails, holds if a pair unifies, or has several answers."""
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """An internal action, or a function for use in expressions."""
+
+    name: str
+    run: Callable[..., Any]
+    is_function: bool
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.run).parameters.values())
+
+    @cached_property
+    def _takes_agent(self) -> bool:
+        return bool(self._parameters) and self._parameters[0].name == "agent"
+
+    @cached_property
+    def hints(self) -> list[Any]:
+        """The hint of each parameter; the last one stands for all that follow."""
+        hints = typing.get_type_hints(self.run, include_extras=True)
+        return [hints.get(p.name, Any) for p in self._parameters[self._takes_agent :]]
+
+    @cached_property
+    def arities(self) -> range:
+        """How many arguments it takes."""
+        parameters = self._parameters[self._takes_agent :]
+        fixed = [p for p in parameters if p.kind is not p.VAR_POSITIONAL]
+        least = sum(p.default is p.empty for p in fixed)
+        return range(least, 1_000_000 if len(fixed) < len(parameters) else len(fixed) + 1)
+
+    @cached_property
+    def _readers(self) -> list[tuple[bool, Callable[[Term], Any]]]:
+        return [(hint == Quoted, _reader(hint)) for hint in self.hints]
+
+    def call(self, agent: object, args: tuple[Term, ...], evaluate: Callable[[Term], Term]) -> Any:
+        """Convert the arguments and run. An exception in the body fails the step."""
+        values = [agent] if self._takes_agent else []
+        readers = self._readers
+        for index, arg in enumerate(args):
+            quoted, read = readers[min(index, len(readers) - 1)]
+            term = arg if quoted else evaluate(arg)
+            try:
+                values.append(read(term))
+            except TypeError as needed:
+                found = f"{term.name} has no value" if type(term) is Var else f"got {brief(term)}"
+                message = f"argument {index + 1} of {self.name} must be {needed}, but {found}"
+                raise Failure("ia_failed", message) from None
+        try:
+            result = self.run(*values)
+        except (Failure, RecursionError):
+            raise
+        except Exception as error:
+            raise self._failure(error) from error
+        if self.is_function:
+            return from_python(result)
+        return self._guarded(result) if isinstance(result, Iterator) else result
+
+    def _guarded(self, answers: Iterator[Match]) -> Iterator[Match]:
+        try:
+            yield from answers
+        except (Failure, RecursionError):
+            raise
+        except Exception as error:
+            raise self._failure(error) from error
+
+    def _failure(self, error: Exception) -> Failure:
+        return Failure("ia_failed", f"{self.name}: {str(error) or type(error).__name__}")
+
+
+def internal_action(name: str) -> Callable[[Callable[..., Outcome]], Builtin]:
+    """Define an internal action, such as ``".is_even"``. It must be quick and pure.
+
+    Return a bool; or a pair of terms to unify; or yield such pairs, one for each answer.
+    """
+    return lambda run: Builtin(name, run, is_function=False)
+
+
+def function(name: str) -> Callable[[Callable[..., object]], Builtin]:
+    """Define a function for expressions, such as ``"units.fahrenheit"``. It must be quick and pure.
+
+    It also works as an internal action that unifies its result with one extra last argument.
+    """
+    return lambda run: Builtin(name, run, is_function=True)
+
+
+class Builtins:
+    """The internal actions and functions that one agent knows. A later one replaces an earlier."""
+
+    def __init__(self, builtins: Iterable[Builtin] = ()) -> None:
+        self.actions: dict[str, Builtin] = {}
+        self.functions: dict[str, Builtin] = {}
+        for builtin in builtins:
+            (self.functions if builtin.is_function else self.actions)[builtin.name] = builtin
+
+    def function(self, name: str, arity: int) -> Builtin | None:
+        """The function to compute ``name(...)`` with, inside an expression."""
+        found = self.functions.get(name)
+        return found if found and arity in found.arities else None
+
+    def action(self, name: str, arity: int) -> Builtin | None:
+        """What to run for ``name(...)`` as a step or condition: an action, else a function."""
+        found = self.actions.get(name)
+        return found if found and arity in found.arities else self.function(name, arity - 1)
+
+
+def defined_in(*modules: object) -> list[Builtin]:
+    """The internal actions and functions that these modules define or import."""
+    values = (value for module in modules for value in vars(module).values())
+    return [value for value in values if isinstance(value, Builtin)]
+
+
+def _reader(hint: Any) -> Callable[[Term], Any]:
+    options = [option for option in typing.get_args(hint) if option is not type(None)]
+    if hint in (Term, Quoted, Term | None, Quoted | None):
+        return lambda term: term
+    if len(options) == 1 and hint == options[0] | None:
+        hint = options[0]
+    return _READERS.get(hint, _value)
+
+
+def _whole(term: Term) -> int:
+    if isinstance(term, (int, float)) and term == int(term):
+        return int(term)
+    raise TypeError("a whole number")
+
+
+def _number(term: Term) -> float:
+    if isinstance(term, (int, float)):
+        return term
+    raise TypeError("a number")
+
+
+def _text(term: Term) -> str:
+    text = term if isinstance(term, str) else atom_name(term)
+    if text is None:
+        raise TypeError("a string")
+    return text
+
+
+def _truth(term: Term) -> bool:
+    if term not in (TRUE, FALSE):
+        raise TypeError("true or false")
+    return term == TRUE
+
+
+def _literal(term: Term) -> Term:
+    if not is_literal(term):
+        raise TypeError("a literal")
+    return term
+
+
+def _collection(term: Term) -> Collection:
+    if type(term) is not Collection:
+        raise TypeError("a map, set or queue")
+    return term
+
+
+def _items(term: Term) -> list[Term]:
+    items, tail = split_list(term)
+    if tail is not NIL:
+        raise TypeError("a list")
+    return items
+
+
+def _value(term: Term) -> Any:
+    if type(term) is Var:
+        raise TypeError("given")
+    return to_python(term)
+
+
+_READERS: dict[Any, Callable[[Term], Any]] = {
+    int: _whole,
+    float: _number,
+    str: _text,
+    bool: _truth,
+    Struct: _literal,
+    Collection: _collection,
+    list[Term]: _items,
+}

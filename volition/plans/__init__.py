@@ -1,0 +1,1 @@
+"""The grammar, the compiler, the checks and the plan library."""

@@ -1,0 +1,69 @@
+"""What an agent can sense and do, as plans, the checker and planners see it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from volition.beliefs.builtins import Builtins
+from volition.terms.model import Functor, Struct
+
+
+@dataclass(frozen=True)
+class Signature:
+    """An action or a tool."""
+
+    name: str
+    """As plans write it, with ``ns::`` before it outside the default namespace."""
+    parameters: Mapping[str, Mapping[str, Any]]
+    """Each parameter's JSON Schema, in order. An empty schema takes anything."""
+    doc: str = ""
+    kind: Literal["action", "tool"] = "action"
+    optional: int = 0
+    """How many of the last parameters may be left out."""
+    result: Mapping[str, Any] | None = None
+    """The schema of a tool's result, which unifies with one argument after all the parameters."""
+
+    @property
+    def arities(self) -> range:
+        """How many arguments a step may give."""
+        count = len(self.parameters)
+        return range(count - self.optional, count + 1 + (self.result is not None))
+
+
+@dataclass(frozen=True, eq=False)
+class Percept:
+    """One ``[[percepts]]`` entry, apart from how its messages are read. Times are milliseconds."""
+
+    kind: Literal["belief", "event", "goal"]
+    topic: str
+    pattern: Struct
+    """The literal as the author wrote it."""
+    types: tuple[str | None, ...]
+    """For each argument: number, text, bool or json; None where it is not a lone variable."""
+    key: tuple[int, ...]
+    """The arguments that identify a belief: constants, topic variables and ``key`` variables."""
+    stale_after: float | None = None
+    grace: float | None = None
+    debounce: float | None = None
+    max_age: float | None = None
+
+    @property
+    def name(self) -> str:
+        """What stored state knows it by."""
+        return f"{self.kind} {self.pattern.functor!r} {self.topic}"
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Everything outside the plan files that they may refer to."""
+
+    builtins: Builtins
+    signatures: Mapping[str, Signature] = field(default_factory=dict)
+    percepts: tuple[Percept, ...] = ()
+    outside_goals: tuple[Struct, ...] = ()
+    """Goals that ``agent.toml`` posts, from schedules and the like."""
+
+
+def action_name(functor: Functor) -> str:
+    """The name under which a literal's action or tool is looked up."""
+    return repr(functor).rpartition("/")[0]

@@ -1,0 +1,1 @@
+"""The cycle, intentions, and the async loop around them."""

@@ -1,0 +1,87 @@
+"""Everything that an agent does to the world, as data. None happens before its commit."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from volition.terms.model import Struct, Term
+
+
+@dataclass(slots=True)
+class Publish:
+    """Send a message of the outbox, then report it ``Delivered``.
+
+    After a reconnection the cycle asks again for each one that it still wants sent, so the link
+    forgets its own queue whenever it goes down.
+    """
+
+    id: int
+    """Rises by message, and is the same however often this message is sent."""
+    topic: str
+    payload: str
+    retain: bool = False
+
+
+@dataclass(slots=True)
+class Call:
+    """Run a tool, then report it ``Returned``."""
+
+    id: int
+    name: str
+    args: tuple[Term, ...]
+    """Without the argument that takes the result."""
+    key: str
+    """The idempotency key: the same for each attempt at this call, and for no other."""
+
+
+@dataclass(frozen=True)
+class Think:
+    """Find a plan for a goal, then report it ``Returned``, as a list of steps."""
+
+    id: int
+    goal: Struct
+    allowed: tuple[str, ...]
+    """The names in the goal's ``improvise``."""
+    setbacks: tuple[str, ...] = ()
+    """Why earlier plans for this goal failed."""
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """The answer to a ``Think`` is no longer wanted."""
+
+    id: int
+
+
+@dataclass(slots=True)
+class Print:
+    """Text for standard output, with its line ending."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class Log:
+    """A line for the log. ``event`` is fixed text; what varies is in ``fields``."""
+
+    level: Literal["debug", "info", "warning", "error"]
+    event: str
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The end of a request that carried a ticket."""
+
+    ticket: int
+    succeeded: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A plan ran ``.stopMAS``."""
+
+    code: int = 0
+
+
+Effect: TypeAlias = Publish | Call | Think | Cancel | Print | Log | Finished | Stop

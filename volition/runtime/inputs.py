@@ -1,0 +1,105 @@
+"""Everything that can happen to an agent, as data."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from volition.plans.program import Program
+from volition.plans.vocabulary import Percept
+from volition.terms.errors import Failure
+from volition.terms.model import Struct, Term
+
+
+@dataclass(slots=True)
+class Reading:
+    """What one message says to one percept."""
+
+    percept: Percept
+    key: tuple[Term, ...]
+    """The values of the arguments at ``percept.key``."""
+    args: tuple[Term, ...] | None
+    """All the literal's arguments, or None for "unknown". A field that the message lacks, while
+    it has others, is a ``Var``: the belief keeps its earlier value there."""
+    sent_at: float | None = None
+    """The device's timestamp, in milliseconds since 1970."""
+
+
+@dataclass(slots=True)
+class Perceived:
+    """A message from the broker. Its readings take effect together."""
+
+    topic: str
+    readings: tuple[Reading, ...]
+    retained: bool = False
+
+
+@dataclass(frozen=True)
+class Connection:
+    """The broker link went up or down. Until ``CaughtUp``, messages are its backlog."""
+
+    up: bool
+
+
+@dataclass(frozen=True)
+class CaughtUp:
+    """The broker has delivered what it held for us, or has had long enough."""
+
+
+@dataclass(slots=True)
+class Delivered:
+    """The broker has taken these messages of the outbox."""
+
+    ids: tuple[int, ...]
+
+
+@dataclass(slots=True)
+class Returned:
+    """A tool call, or other work done outside the cycle, has ended."""
+
+    call: int
+    value: Term | None = None
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Believe:
+    """The embedding program adds a belief or, with ``holds`` false, removes all that match."""
+
+    literal: Struct
+    holds: bool = True
+
+
+@dataclass(frozen=True)
+class Adopt:
+    """Someone outside hands over a goal. With a ticket, a ``Finished`` effect reports its end."""
+
+    goal: Struct
+    ticket: int | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A person's yes or no to an entry of ``bdi::pending``."""
+
+    id: int
+    yes: bool
+    ticket: int | None = None
+
+
+@dataclass(frozen=True)
+class Drop:
+    """A person ends an intention."""
+
+    id: int
+    ticket: int | None = None
+
+
+@dataclass(frozen=True)
+class Reload:
+    """The plan files have changed, and passed their checks."""
+
+    program: Program
+
+
+Input: TypeAlias = (
+    Perceived | Connection | CaughtUp | Delivered | Returned | Believe | Adopt | Answer | Drop | Reload
+)

@@ -1,0 +1,1 @@
+"""Terms, unification and printing."""

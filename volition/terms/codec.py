@@ -1,0 +1,118 @@
+"""The stored form of terms: JSON that keeps their shared variables and collections.
+
+number, string   themselves
+list             ``["l", item, ...]``, or ``["t", item, ..., tail]`` with a tail
+structure        ``["s", name, arg, ...]``; where it has a namespace, a sign or annotations,
+                 ``["x", name, namespace, negated, [arg, ...], [annotation, ...]]``
+variable         ``["v", n]``, where cell n is ``["v", name]`` or ``["v", name, value]``
+collection       ``["c", n]``, where cell n is ``["c", kind, key, value, ...]``
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from volition.terms.model import (
+    DEFAULT,
+    NIL,
+    Collection,
+    Cons,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    make_list,
+)
+
+
+class Encoder:
+    """Encodes the terms of one stored row. Call ``cells`` last, and store what it returns too."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[int, int] = {}
+        self._shared: list[Var | Collection] = []
+
+    def all(self, terms: Iterable[Term]) -> list[Any]:
+        """Encode several terms."""
+        return [self.term(term) for term in terms]
+
+    def term(self, term: Term) -> Any:
+        """Encode one term."""
+        if isinstance(term, (int, str, float)):
+            return term
+        if type(term) is Struct:
+            functor, args = term.functor, self.all(term.args)
+            if functor.ns == DEFAULT and not functor.negated and not term.annots:
+                return ["s", functor.name, *args]
+            return ["x", functor.name, functor.ns, functor.negated, args, self.all(term.annots)]
+        if isinstance(term, (Var, Collection)):
+            if id(term) not in self._numbers:
+                self._numbers[id(term)] = len(self._shared)
+                self._shared.append(term)
+            return ["v" if type(term) is Var else "c", self._numbers[id(term)]]
+        items = []
+        while type(term) is Cons:
+            items.append(self.term(term.head))
+            term = term.tail
+        return ["l", *items] if term is NIL else ["t", *items, self.term(term)]
+
+    def cells(self) -> list[Any]:
+        """The variables and collections met so far, and those that they lead to."""
+        cells = []
+        # The list grows while we walk it, so a long chain of bindings needs no recursion.
+        for shared in self._shared:
+            if isinstance(shared, Collection):
+                parts = (part for entry in shared.entries.items() for part in entry)
+                cells.append(["c", shared.kind, *self.all(parts)])
+            elif shared.value is None:
+                cells.append(["v", shared.name])
+            else:
+                cells.append(["v", shared.name, self.term(shared.value)])
+        return cells
+
+
+class Decoder:
+    """Decodes the terms of one stored row, given its cells."""
+
+    def __init__(self, cells: list[Any] | None = None) -> None:
+        self._cells = cells or []
+        self._shared: dict[int, Term] = {}
+        bound = []
+        for index, (kind, name, *value) in enumerate(self._cells):
+            if kind == "v":
+                var = self._shared[index] = Var(name)
+                bound += [(var, data) for data in value]
+        for var, data in bound:
+            var.value = self.term(data)
+
+    def all(self, data: Iterable[Any]) -> tuple[Term, ...]:
+        """Decode several terms."""
+        return tuple([self.term(item) for item in data])
+
+    def literal(self, data: Any) -> Struct:
+        """Decode a term that was stored as a structure."""
+        term = self.term(data)
+        if type(term) is not Struct:
+            raise ValueError(f"not a stored structure: {data!r}")
+        return term
+
+    def term(self, data: Any) -> Term:
+        """Decode one term."""
+        if isinstance(data, (int, str, float)):
+            return data
+        match data[0]:
+            case "s":
+                return Struct(Functor.of(data[1], len(data) - 2), self.all(data[2:]))
+            case "x":
+                _, name, ns, negated, args, annots = data
+                functor = Functor.of(name, len(args), ns, negated)
+                return Struct(functor, self.all(args), self.all(annots))
+            case "l":
+                return make_list(self.all(data[1:]))
+            case "t":
+                return make_list(self.all(data[1:-1]), self.term(data[-1]))
+        index = data[1]
+        if index not in self._shared:
+            _, kind, *encoded = self._cells[index]
+            parts = self.all(encoded)
+            self._shared[index] = Collection(kind, zip(parts[::2], parts[1::2], strict=True))
+        return self._shared[index]

@@ -1,0 +1,324 @@
+"""The kinds of term.
+
+Numbers and strings are Python's own ``int``, ``float`` and ``str``. Every other kind knows its
+``depth`` and ``size``, so that no term can outgrow the limits, and whether it is ``plain``: free of
+variables, annotations, collections and things to compute. Two plain terms unify exactly when they
+are equal, which is what indexes and compiled plans rely on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar, Final, TypeAlias
+from weakref import WeakValueDictionary
+
+from volition.terms.errors import Failure
+
+MAX_DEPTH: Final = 200
+MAX_SIZE: Final = 5_000_000
+MAX_TEXT: Final = 10_000_000
+
+DEFAULT: Final = "default"
+SYNTAX: Final = "#syntax"
+"""The namespace of connectives, relations, steps and plans. No source text can name it."""
+OPERATOR: Final = "#operator"
+"""The namespace of arithmetic, and of literals whose parts are still variables."""
+
+SCALARS: Final = frozenset((int, float, str))
+
+
+class Functor:
+    """A name with its arity, namespace and sign. Interned: compare with ``is``."""
+
+    __slots__ = ("__weakref__", "arity", "internal", "name", "negated", "ns", "plain")
+    _interned: ClassVar[WeakValueDictionary[tuple[str, int, str, bool], Functor]] = (
+        WeakValueDictionary()
+    )
+
+    def __init__(self, name: str, arity: int, ns: str, negated: bool, internal: bool) -> None:
+        self.name = name
+        self.arity = arity
+        self.ns = ns
+        self.negated = negated
+        self.internal = internal
+        self.plain = not internal and ns not in (SYNTAX, OPERATOR)
+
+    @classmethod
+    def of(cls, name: str, arity: int, ns: str = DEFAULT, negated: bool = False) -> Functor:
+        """The functor with these parts. One in ``INTERNAL`` names an internal action."""
+        key = (name, arity, ns, negated)
+        functor = cls._interned.get(key)
+        if functor is None:
+            functor = cls._interned[key] = cls(name, arity, ns, negated, ns == INTERNAL)
+        return functor
+
+    def __repr__(self) -> str:
+        ns = f"{self.ns}::" if self.plain and self.ns != DEFAULT else ""
+        return f"{ns}{'~' * self.negated}{self.name}/{self.arity}"
+
+
+INTERNAL: Final = "#internal"
+"""The namespace of internal actions and functions, such as ``.print`` and ``math.abs``.
+
+Only the parser puts names here, so text that happens to hold a dot never becomes a call.
+"""
+
+
+class Var:
+    """A variable. Binding sets ``value``; a trail of bound variables lets a search undo that."""
+
+    __slots__ = ("name", "value")
+    plain: Final = False
+    depth: Final = 0
+    size: Final = 1
+
+    def __init__(self, name: str = "_") -> None:
+        self.name = name
+        self.value: Term | None = None
+
+    def __repr__(self) -> str:
+        return self.name if self.value is None else f"{self.name}={self.value!r}"
+
+
+class Struct:
+    """An atom, a literal with arguments and annotations, or a piece of syntax."""
+
+    __slots__ = ("annots", "args", "depth", "functor", "plain", "size")
+
+    def __init__(
+        self, functor: Functor, args: tuple[Term, ...] = (), annots: tuple[Term, ...] = ()
+    ) -> None:
+        self.functor = functor
+        self.args = args
+        self.annots = annots
+        plain = functor.plain
+        depth = 0
+        size = 1
+        if annots:
+            plain = False
+            args += annots
+        for part in args:
+            if isinstance(part, (int, str, float)):
+                size += 1
+            else:
+                plain = plain and part.plain
+                size += part.size
+                if part.depth > depth:
+                    depth = part.depth
+        if depth >= MAX_DEPTH or size > MAX_SIZE:
+            raise too_large(depth)
+        self.plain: bool = plain
+        self.depth: int = depth + 1
+        self.size: int = size
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is Struct
+            and self.functor is other.functor
+            and self.args == other.args
+            and (self.annots == other.annots or set(self.annots) == set(other.annots))
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.functor.name, self.args))
+
+    def __repr__(self) -> str:
+        return f"Struct({self.functor!r}, {self.args!r}, {self.annots!r})"
+
+
+class Nil:
+    """The empty list. ``NIL`` is the only one."""
+
+    __slots__ = ()
+    plain: Final = True
+    depth: Final = 1
+    size: Final = 1
+
+    def __iter__(self) -> Iterator[Term]:
+        return iter(())
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __repr__(self) -> str:
+        return "NIL"
+
+
+NIL: Final = Nil()
+
+
+class Cons:
+    """A list with a head. Its length adds to ``size`` but not to ``depth``."""
+
+    __slots__ = ("depth", "head", "plain", "size", "tail")
+
+    def __init__(self, head: Term, tail: Term) -> None:
+        self.head = head
+        self.tail = tail
+        if isinstance(head, (int, str, float)):
+            plain, depth, size = True, 1, 1
+        else:
+            plain, depth, size = head.plain, head.depth + 1, head.size
+        if not isinstance(tail, (int, str, float)):
+            plain = plain and tail.plain
+            size += tail.size
+            depth = max(depth, tail.depth if type(tail) is Cons else tail.depth + 1)
+        if depth > MAX_DEPTH or size > MAX_SIZE:
+            raise too_large(depth)
+        self.plain: bool = plain
+        self.depth: int = depth
+        self.size: int = size
+
+    def __iter__(self) -> Iterator[Term]:
+        return iter(split_list(self)[0])
+
+    def __eq__(self, other: object) -> bool:
+        left: object = self
+        while type(left) is Cons:
+            if left is other:
+                return True
+            if type(other) is not Cons or left.head != other.head:
+                return False
+            left, other = left.tail, other.tail
+        return left == other
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        items, tail = split_list(self)
+        return f"make_list({items!r}, {tail!r})"
+
+
+class Collection:
+    """One of Jason's maps, sets and queues, which internal actions change in place.
+
+    The frames of an intention share it. Storing it in a belief or another collection, or handing
+    it to another intention, copies it.
+    """
+
+    __slots__ = ("depth", "entries", "kind", "size")
+    plain: Final = False
+
+    def __init__(self, kind: str, entries: Iterable[tuple[Term, Term]] = ()) -> None:
+        """``kind`` is map, set, queue or priority. A set's members are keys that map to 0;
+        a queue's are values, under rising whole numbers."""
+        self.kind = kind
+        self.entries: dict[Term, Term] = {}
+        self.depth = 1
+        self.size = 1
+        for key, value in entries:
+            self.put(key, value)
+
+    def put(self, key: Term, value: Term) -> None:
+        """Add or replace an entry."""
+        depth = max(_depth(key), _depth(value))
+        old = self.entries.get(key)
+        size = self.size + _size(value) + (_size(key) if old is None else -_size(old))
+        if depth >= MAX_DEPTH or size > MAX_SIZE:
+            raise too_large(depth)
+        self.entries[key] = value
+        self.depth = max(self.depth, depth + 1)
+        self.size = size
+
+    def pop(self, key: Term) -> Term | None:
+        """Remove an entry and return its value, if it is there."""
+        value = self.entries.pop(key, None)
+        if value is not None:
+            self.size -= _size(key) + _size(value)
+        return value
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not Collection or self.kind != other.kind:
+            return False
+        if self.kind in ("map", "set"):
+            return self.entries == other.entries
+        return list(self.entries.values()) == list(other.entries.values())
+
+    def __hash__(self) -> int:
+        return hash(self.kind)
+
+    def __repr__(self) -> str:
+        return f"Collection({self.kind!r}, {list(self.entries.items())!r})"
+
+
+Term: TypeAlias = int | float | str | Struct | Cons | Nil | Var | Collection
+
+
+def _depth(term: Term) -> int:
+    return 0 if isinstance(term, (int, str, float)) else term.depth
+
+
+def _size(term: Term) -> int:
+    return 1 if isinstance(term, (int, str, float)) else term.size
+
+
+def too_large(depth: int = MAX_DEPTH) -> Failure:
+    """The failure for a term past the limit on nesting or, if shallower, on size."""
+    if depth >= MAX_DEPTH:
+        return Failure("limit_exceeded", f"a term is nested more than {MAX_DEPTH} levels deep")
+    return Failure("limit_exceeded", f"a term has more than {MAX_SIZE:,} parts")
+
+
+def is_plain(term: Term) -> bool:
+    """Whether the term unifies with another plain term exactly when the two are equal."""
+    return isinstance(term, (int, str, float)) or term.plain
+
+
+def deref(term: Term) -> Term:
+    """Follow a bound variable to its value."""
+    while type(term) is Var and term.value is not None:
+        term = term.value
+    return term
+
+
+def struct(name: str, *args: Term, ns: str = DEFAULT, annots: tuple[Term, ...] = ()) -> Struct:
+    """A literal; with no arguments, an atom."""
+    return Struct(Functor.of(name, len(args), ns), args, annots)
+
+
+def atom_name(term: Term) -> str | None:
+    """The name of an atom, or None for any other term."""
+    if type(term) is Struct and term.plain and not term.args:
+        functor = term.functor
+        if functor.ns == DEFAULT and not functor.negated:
+            return functor.name
+    return None
+
+
+def is_literal(term: Term) -> bool:
+    """Whether the term could be a belief, a goal or an action."""
+    return type(term) is Struct and term.functor.plain
+
+
+def annotation(annots: Iterable[Term], name: str) -> Term | None:
+    """The argument of the first annotation ``name(X)``."""
+    for annot in annots:
+        if type(annot) is Struct and annot.functor.name == name and len(annot.args) == 1:
+            return annot.args[0]
+    return None
+
+
+def make_list(items: Sequence[Term], tail: Term = NIL) -> Term:
+    """The list of these items, ending in ``tail``."""
+    for item in reversed(items):
+        tail = Cons(item, tail)
+    return tail
+
+
+def split_list(term: Term) -> tuple[list[Term], Term]:
+    """A list's items and what it ends in, which is ``NIL`` for a proper list."""
+    items = []
+    term = deref(term)
+    while type(term) is Cons:
+        items.append(term.head)
+        term = term.tail
+        if type(term) is Var:
+            term = deref(term)
+    return items, term
+
+
+TRUE: Final = struct("true")
+FALSE: Final = struct("false")
+SOURCE_SELF: Final = struct("source", struct("self"))
+SOURCE_PERCEPT: Final = struct("source", struct("percept"))

@@ -1,0 +1,28 @@
+"""The order of terms: numbers, strings, lists, literals, collections, variables."""
+
+from typing import Any
+
+from volition.terms.model import NIL, Collection, Cons, Nil, Struct, Term, deref, split_list
+
+
+def sort_key(term: Term) -> tuple[Any, ...]:
+    """A key that sorts as Jason does: shorter lists first, and literals by sign, then arity."""
+    term = deref(term)
+    if isinstance(term, (int, float)):
+        return (0, term)
+    if isinstance(term, str):
+        return (1, term)
+    if isinstance(term, (Cons, Nil)):
+        items, tail = split_list(term)
+        return (2, len(items), _keys(items), () if tail is NIL else sort_key(tail))
+    if isinstance(term, Struct):
+        functor = term.functor
+        identity = (functor.negated, functor.arity, functor.ns, functor.name)
+        return (3, identity, _keys(term.args), len(term.annots), sorted(_keys(term.annots)))
+    if isinstance(term, Collection):
+        return (4, term.kind, sorted(_keys(entry) for entry in term.entries.items()))
+    return (5, term.name)
+
+
+def _keys(terms: list[Term] | tuple[Term, ...]) -> list[tuple[Any, ...]]:
+    return [sort_key(term) for term in terms]

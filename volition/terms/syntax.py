@@ -1,0 +1,60 @@
+"""Formulas, steps, rules and plans are terms too. This is their shape.
+
+formula   ``&``/n, ``|``/n, ``not``/1, a relation/2, a literal, an internal action or a variable
+step      a prefix in ``STEPS``/1 around a literal; ``if``/3 (formula, body, body); ``for``/2 and
+          ``while``/2 (formula, body); ``|&|``/n and ``|||``/n of bodies; a body; or a formula,
+          where a bare literal is an action
+body      ``;``/n of steps, written ``{ a; b }``. No steps is ``{ }``
+trigger   a prefix in ``TRIGGERS``/1 around a literal. As a term, ``{ +b }``, it is a body of one
+rule      ``:-``/2 (head, formula)
+plan      ``<-``/4 (label or ``NIL``, trigger, formula, body)
+"""
+
+from typing import Final
+
+from volition.terms.model import OPERATOR, SYNTAX, Functor, Struct, Term
+
+RELATIONS: Final = ("=", "==", "\\==", "<", "<=", ">", ">=", "=..")
+STEPS: Final = ("!", "!!", "?", "+", "+<", "+>", "++", "-", "--", "-+")
+TRIGGERS: Final = ("+", "-", "+!", "-!", "+?", "-?", "^!", "^?")
+ARITHMETIC: Final = ("+", "-", "*", "/", "div", "mod", "**")
+"""Binary, in the namespace ``OPERATOR``; ``-`` is also unary."""
+
+NOT: Final = Functor.of("not", 1, SYNTAX)
+RULE: Final = Functor.of(":-", 2, SYNTAX)
+PLAN: Final = Functor.of("<-", 4, SYNTAX)
+TAIL: Final = Functor.of("tail", 1, SYNTAX)
+"""The last annotation in ``p[a|Rest]``, around ``Rest``."""
+
+# Literals with a variable for one of their parts. Each becomes a literal once that is bound.
+IN_NAMESPACE: Final = Functor.of("::", 2, OPERATOR)
+"""``Ns::p(1)`` and ``ns::P``: the namespace, and the literal."""
+NEGATED: Final = Functor.of("~", 1, OPERATOR)
+"""``~P``."""
+ANNOTATED: Final = Functor.of("[]", 1, OPERATOR)
+"""``P[a]``: the variable is the argument, and the annotations are this term's own."""
+OPEN_LITERALS: Final = (IN_NAMESPACE, NEGATED, ANNOTATED)
+
+
+def form(name: str, *parts: Term) -> Struct:
+    """A formula, step, body, rule or plan."""
+    return Struct(Functor.of(name, len(parts), SYNTAX), parts)
+
+
+def operation(name: str, *operands: Term) -> Struct:
+    """An arithmetic expression."""
+    return Struct(Functor.of(name, len(operands), OPERATOR), operands)
+
+
+def form_name(term: Term) -> str | None:
+    """The operator of a formula, step, body, rule or plan, or None for any other term."""
+    if type(term) is Struct and term.functor.ns == SYNTAX:
+        return term.functor.name
+    return None
+
+
+def conjuncts(formula: Term) -> list[Term]:
+    """The parts of a conjunction, however it is bracketed."""
+    if type(formula) is Struct and form_name(formula) == "&":
+        return [part for arg in formula.args for part in conjuncts(arg)]
+    return [formula]

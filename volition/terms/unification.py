@@ -1,0 +1,227 @@
+"""Unification, and the substitution and renaming of variables."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+from volition.terms.model import (
+    DEFAULT,
+    OPERATOR,
+    Collection,
+    Cons,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    atom_name,
+    deref,
+    make_list,
+    split_list,
+    struct,
+    too_large,
+)
+from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, OPEN_LITERALS, TAIL
+
+Trail: TypeAlias = list[Var]
+
+
+def undo(trail: Trail, mark: int) -> None:
+    """Free the variables bound since the trail had length ``mark``."""
+    while len(trail) > mark:
+        trail.pop().value = None
+
+
+def unify(left: Term, right: Term, trail: Trail) -> bool:
+    """Make two terms equal. The annotations on the left must be among those on the right.
+
+    Bindings go on the trail even when the answer is no; the caller undoes them.
+    """
+    while True:
+        while type(left) is Var and left.value is not None:
+            left = left.value
+        while type(right) is Var and right.value is not None:
+            right = right.value
+        if left is right:
+            return True
+        if type(left) is Var:
+            return _bind(left, right, trail)
+        if type(right) is Var:
+            return _bind(right, left, trail)
+        if type(left) is Struct:
+            return type(right) is Struct and _unify_structs(left, right, trail)
+        if type(left) is not Cons:
+            return left == right
+        if type(right) is not Cons or not unify(left.head, right.head, trail):
+            return False
+        left, right = left.tail, right.tail
+
+
+def unify_all(lefts: Sequence[Term], rights: Sequence[Term], trail: Trail) -> bool:
+    """Unify two sequences of one length, item by item."""
+    for index, left in enumerate(lefts):  # noqa: SIM110  # a generator costs twice as much here
+        if not unify(left, rights[index], trail):
+            return False
+    return True
+
+
+def unifiable(left: Term, right: Term) -> bool:
+    """Whether the terms unify. Binds nothing."""
+    trail: Trail = []
+    try:
+        return unify(left, right, trail)
+    finally:
+        undo(trail, 0)
+
+
+def _bind(var: Var, value: Term, trail: Trail) -> bool:
+    if isinstance(value, (Struct, Cons)) and not value.plain and var in variables(value):
+        return False
+    var.value = value
+    trail.append(var)
+    return True
+
+
+def _unify_structs(left: Struct, right: Struct, trail: Trail) -> bool:
+    if left.functor is right.functor:
+        if not unify_all(left.args, right.args, trail):
+            return False
+        return not left.annots or any(match_annots(left.annots, right.annots, trail))
+    if left.functor in OPEN_LITERALS and right.functor.plain:
+        return _unify_open(left, right, trail)
+    if right.functor in OPEN_LITERALS and left.functor.plain:
+        return _unify_open(right, left, trail)
+    return False
+
+
+def _unify_open(pattern: Struct, literal: Struct, trail: Trail) -> bool:
+    functor = literal.functor
+    if pattern.functor is ANNOTATED:
+        bare = Struct(functor, literal.args)
+        return unify(pattern.args[0], bare, trail) and any(
+            match_annots(pattern.annots, literal.annots, trail)
+        )
+    if pattern.functor is IN_NAMESPACE:
+        if not unify(pattern.args[0], struct(functor.ns), trail):
+            return False
+        functor = Functor.of(functor.name, functor.arity, DEFAULT, functor.negated)
+    elif functor.negated:
+        functor = Functor.of(functor.name, functor.arity, functor.ns)
+    else:
+        return False
+    return unify(pattern.args[-1], Struct(functor, literal.args, literal.annots), trail)
+
+
+def match_annots(
+    wanted: Sequence[Term], present: Sequence[Term], trail: Trail, used: tuple[int, ...] = ()
+) -> Iterator[bool]:
+    """Yield once for each way to find the wanted annotations among those present."""
+    if not wanted:
+        yield True
+        return
+    mark = len(trail)
+    first = wanted[0]
+    if type(first) is Struct and first.functor is TAIL:
+        rest = [annot for index, annot in enumerate(present) if index not in used]
+        if unify(first.args[0], make_list(rest), trail):
+            yield True
+        undo(trail, mark)
+        return
+    for index, annot in enumerate(present):
+        if unify(first, annot, trail):
+            yield from match_annots(wanted[1:], present, trail, (*used, index))
+        undo(trail, mark)
+
+
+def variables(*terms: Term) -> list[Var]:
+    """The free variables of the terms, each once, from left to right."""
+    found: dict[Var, None] = {}
+    followed: set[Var] = set()
+    pending = list(reversed(terms))
+    while pending:
+        term = pending.pop()
+        if type(term) is Var:
+            if term.value is None:
+                found[term] = None
+            elif term not in followed:
+                followed.add(term)
+                pending.append(term.value)
+        elif type(term) is Struct and not term.plain:
+            pending += reversed(term.args + term.annots)
+        elif type(term) is Cons and not term.plain:
+            pending += (term.tail, term.head)
+    return list(found)
+
+
+def resolve(term: Term) -> Term:
+    """The term with each bound variable replaced by its value. Computes nothing."""
+    try:
+        return _substitute(term, None)
+    except RecursionError:
+        raise too_large() from None
+
+
+def rename(term: Term, fresh: dict[Var, Term] | None = None) -> Term:
+    """An independent copy: resolved, with new variables for free ones, and collections copied.
+
+    ``fresh`` maps old variables to their replacements; share it to rename several terms alike.
+    """
+    try:
+        return _substitute(term, {} if fresh is None else fresh)
+    except RecursionError:
+        raise too_large() from None
+
+
+def _substitute(term: Term, fresh: dict[Var, Term] | None) -> Term:
+    while type(term) is Var:
+        if term.value is None:
+            if fresh is None:
+                return term
+            copy = fresh.get(term)
+            if copy is None:
+                copy = fresh[term] = Var(term.name)
+            return copy
+        term = term.value
+    if isinstance(term, (int, str, float)) or term.plain:
+        return term
+    if type(term) is Struct:
+        args = tuple([_substitute(arg, fresh) for arg in term.args])
+        if term.annots or term.functor.ns == OPERATOR:
+            return rebuild(term.functor, args, [_substitute(a, fresh) for a in term.annots])
+        return Struct(term.functor, args)
+    if type(term) is Cons:
+        return map_list(term, lambda item: _substitute(item, fresh))
+    if type(term) is Collection and fresh is not None:
+        entries = term.entries.items()
+        return Collection(term.kind, ((key, _substitute(value, fresh)) for key, value in entries))
+    return term
+
+
+def map_list(cell: Cons, change: Callable[[Term], Term]) -> Term:
+    """Apply ``change`` to each item and to the tail, sharing the plain end of the list."""
+    items = []
+    term: Term = cell
+    while type(term) is Cons and not term.plain:
+        items.append(change(term.head))
+        term = deref(term.tail)
+    return make_list(items, change(term))
+
+
+def rebuild(functor: Functor, args: tuple[Term, ...], annots: Iterable[Term]) -> Struct:
+    """A structure from resolved parts, closing a literal whose variable parts are now known."""
+    flat: list[Term] = []
+    for annot in annots:
+        if type(annot) is Struct and annot.functor is TAIL:
+            items, tail = split_list(annot.args[0])
+            flat += items
+            if type(tail) is Var:
+                flat.append(Struct(TAIL, (tail,)))
+        else:
+            flat.append(annot)
+    if functor in OPEN_LITERALS and type(inner := args[-1]) is Struct and inner.functor.plain:
+        old = inner.functor
+        if functor is ANNOTATED:
+            return Struct(old, inner.args, tuple(dict.fromkeys((*inner.annots, *flat))))
+        ns = atom_name(args[0]) if functor is IN_NAMESPACE else old.ns
+        if ns is not None and not ns.startswith("#"):
+            negated = old.negated if functor is IN_NAMESPACE else not old.negated
+            return Struct(Functor.of(old.name, old.arity, ns, negated), inner.args, inner.annots)
+    return Struct(functor, args, tuple(flat))
