@@ -1,0 +1,83 @@
+"""The sections of ``agent.toml`` on models: ``[[models]]``, ``[budget]``, ``[options]``, ``[ask]``."""
+
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, field_validator
+
+from volition.runtime.settings import Duration, LiteralTerm, Mistake, Settings
+
+__all__ = ["AskSettings", "BudgetSettings", "ModelSettings", "OptionsSettings"]
+
+
+class ModelSettings(Settings):
+    """One ``[[models]]`` entry: a model on an OpenAI-compatible server."""
+
+    name: str = Field(min_length=1)
+    url: str
+    model: str = Field(min_length=1)
+    api_key: SecretStr | None = None
+    timeout: Duration = 120_000
+    """For one call, from connecting to the last byte."""
+    context: int = Field(default=4096, ge=512)
+    """The server's window in tokens. Prompts are cut to fit it."""
+    max_tokens: int = Field(default=1024, ge=1)
+    """The longest reply, hidden reasoning included."""
+    temperature: float = Field(default=0, ge=0, le=2)
+    input_price: float = Field(default=0, ge=0, allow_inf_nan=False)
+    """Per million tokens, in the currency of ``cost_per_day``."""
+    output_price: float = Field(default=0, ge=0, allow_inf_nan=False)
+
+    @field_validator("url")
+    @classmethod
+    def _is_http(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            advice = 'Write one like "http://127.0.0.1:11434/v1".'
+            raise Mistake("this is not an http or https address", advice=advice)
+        if parts.username or parts.query:
+            advice = "Put the key in api_key, where it is kept out of logs."
+            raise Mistake("a model's address takes no credentials or query", advice=advice)
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        text = key.get_secret_value().strip() if key else ""
+        if not (text.isascii() and text.isprintable()):
+            raise ValueError("this key holds a character that no HTTP header can carry")
+        return SecretStr(text) if text else None
+
+
+class BudgetSettings(Settings):
+    """``[budget]``: limits on all of an agent's models together."""
+
+    concurrent_calls: int = Field(default=2, ge=1)
+    calls_per_hour: int = Field(default=120, ge=0)
+    cost_per_day: float = Field(default=5, ge=0)
+
+
+class OptionsSettings(Settings):
+    """``[options]``: the model as option generator."""
+
+    goals: tuple[str, ...] = Field(min_length=1)
+    """All that it may propose."""
+    on: tuple[LiteralTerm, ...] = ()
+    """It is asked about these events, when no plan applies."""
+    every: Duration | None = None
+    """And this often, as a review."""
+    unattended: bool = False
+    """Whether a proposed goal is adopted without a person's yes."""
+
+    @field_validator("every")
+    @classmethod
+    def _is_not_a_spin(cls, every: float | None) -> float | None:
+        if every is not None and every < 1000:
+            raise ValueError('reviews are at least "1s" apart')
+        return every
+
+
+class AskSettings(Settings):
+    """``[ask]``: what ``volition ask`` may use."""
+
+    tools: tuple[str, ...] = ()
+    """Names of tools, actions and goals."""
