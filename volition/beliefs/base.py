@@ -1,0 +1,250 @@
+"""The belief base: facts and rules in order, indexed by whichever arguments queries supply."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from heapq import merge
+from operator import attrgetter
+from typing import TYPE_CHECKING, TypeAlias
+
+from volition.beliefs.walking import lift_arithmetic
+from volition.terms.model import Functor, Struct, Term, is_plain
+from volition.terms.syntax import RULE, form
+
+if TYPE_CHECKING:
+    from volition.beliefs.solver import Solver
+
+Mask: TypeAlias = tuple[int, ...]
+"""The positions of the arguments that a lookup knows."""
+Key: TypeAlias = tuple[Term, ...]
+Spelling: TypeAlias = Callable[[Term], Term]
+"""Maps terms that a lookup should take as the same to one of them."""
+
+
+class Belief:
+    """A fact or, with a body, a rule. Queries meet lower ranks first."""
+
+    __slots__ = ("annots", "args", "body", "functor", "plain", "rank", "since")
+
+    def __init__(
+        self,
+        functor: Functor,
+        args: tuple[Term, ...],
+        annots: tuple[Term, ...] = (),
+        body: Term | None = None,
+    ) -> None:
+        self.functor = functor
+        self.args = args
+        self.annots = annots
+        self.body = body
+        self.rank = 0
+        self.since = 0.0
+        self.plain = body is None
+        for arg in args:
+            if not isinstance(arg, (int, str, float)) and not arg.plain:
+                self.plain = False
+
+    @classmethod
+    def of(cls, term: Struct) -> Belief:
+        """The belief for a literal or a rule."""
+        body: Term | None
+        if term.functor is RULE:
+            head, body = term.args[0], term.args[1]
+            assert type(head) is Struct
+        else:
+            head, body = term, None
+        if not head.plain:
+            head, sums = lift_arithmetic(head)
+            if sums:
+                body = form("&", *sums) if body is None else form("&", body, *sums)
+        return cls(head.functor, head.args, head.annots, body)
+
+    @property
+    def literal(self) -> Struct:
+        """The fact, or the rule's head."""
+        return Struct(self.functor, self.args, self.annots)
+
+    @property
+    def term(self) -> Struct:
+        """The fact, or the whole rule."""
+        return self.literal if self.body is None else Struct(RULE, (self.literal, self.body))
+
+
+Bucket: TypeAlias = "OrderedDict[Belief, None]"
+
+
+def _place(bucket: Bucket, belief: Belief, first: bool) -> None:
+    bucket[belief] = None
+    if first:
+        bucket.move_to_end(belief, last=False)
+
+
+class Index:
+    """A table's beliefs by the values of some arguments."""
+
+    __slots__ = ("_buckets", "_mask", "_open", "_spelling")
+
+    def __init__(self, mask: Mask, spelling: Spelling | None) -> None:
+        self._mask = mask
+        self._spelling = spelling
+        # Most keys have one belief, and a tuple is a tenth the size of an ordered dict.
+        self._buckets: dict[Key, tuple[Belief] | Bucket] = {}
+        self._open: Bucket = OrderedDict()
+
+    def _key(self, belief: Belief) -> Key | None:
+        key = key_of(belief, self._mask)
+        return tuple(map(self._spelling, key)) if key and self._spelling else key
+
+    def add(self, belief: Belief, first: bool) -> None:
+        """Put a belief before or after all the others."""
+        key = self._key(belief)
+        if key is None:
+            _place(self._open, belief, first)
+            return
+        bucket = self._buckets.get(key)
+        if bucket is None:
+            self._buckets[key] = (belief,)
+            return
+        if isinstance(bucket, tuple):
+            bucket = self._buckets[key] = OrderedDict.fromkeys(bucket)
+        _place(bucket, belief, first)
+
+    def remove(self, belief: Belief) -> None:
+        """Take a belief out."""
+        key = self._key(belief)
+        if key is None:
+            del self._open[belief]
+        elif isinstance(bucket := self._buckets[key], tuple) or len(bucket) == 1:
+            del self._buckets[key]
+        else:
+            del bucket[belief]
+
+    def get(self, key: Key) -> Iterable[Belief]:
+        """The beliefs that have these values there, or might unify with them, in order."""
+        bucket = self._buckets.get(key, ())
+        if not self._open:
+            return bucket
+        return merge(bucket, self._open, key=attrgetter("rank")) if bucket else self._open
+
+
+def key_of(belief: Belief, mask: Mask) -> Key | None:
+    """A belief's arguments at these positions, or None if one is not plain."""
+    args = belief.args
+    key = (args[mask[0]],) if len(mask) == 1 else tuple([args[position] for position in mask])
+    return key if belief.plain or all(map(is_plain, key)) else None
+
+
+def known(args: tuple[Term, ...]) -> tuple[Mask, Key]:
+    """The positions and values of the arguments that an index can look up."""
+    mask = tuple([position for position, arg in enumerate(args) if is_plain(arg)])
+    return mask, tuple([args[position] for position in mask])
+
+
+class Table:
+    """The beliefs that share a functor."""
+
+    __slots__ = ("derive", "facts", "functor", "indexes", "irregular", "rows", "watched")
+
+    def __init__(self, functor: Functor) -> None:
+        self.functor = functor
+        self.rows: Bucket = OrderedDict()
+        self.facts: dict[Key, Belief] = {}
+        """The plain rows, by their arguments."""
+        self.irregular = 0
+        """How many things keep a query from just comparing arguments: other rows, ``derive``."""
+        self.indexes: dict[tuple[Mask, Spelling | None], Index] = {}
+        self.watched: dict[Mask, None] = {}
+        """The kinds of lookup that watched conditions have made here."""
+        self.derive: Callable[[Solver, Key], Term] | None = None
+        """For a belief that the runtime computes: the formula that stands for a query."""
+
+    def lookup(self, mask: Mask, key: Key, spelling: Spelling | None = None) -> Iterable[Belief]:
+        """The rows that may match a query, in order. The first such lookup builds its index."""
+        if not mask:
+            return self.rows
+        if len(mask) == self.functor.arity and not self.irregular and spelling is None:
+            fact = self.facts.get(key)
+            return (fact,) if fact else ()
+        index = self.indexes.get((mask, spelling))
+        if index is None:
+            index = self.indexes[mask, spelling] = Index(mask, spelling)
+            for belief in self.rows:
+                index.add(belief, first=False)
+        return index.get(key)
+
+
+class BeliefBase:
+    """All of an agent's beliefs. It raises no events and merges nothing; the runtime does that."""
+
+    def __init__(self) -> None:
+        self.tables: dict[Functor, Table] = {}
+        self.changed: list[tuple[Table, Belief]] = []
+        """Changes to watched tables that the watcher has yet to see."""
+        self.unsaved: dict[int, Belief | None] | None = None
+        """Changes since the last commit, by rank, if anyone keeps them."""
+        self.size = 0
+        self.ranks = 0
+        """How many ranks have been given out. A belief's rank is also its stored identity."""
+
+    def __iter__(self) -> Iterator[Belief]:
+        return (belief for table in self.tables.values() for belief in table.rows)
+
+    def table(self, functor: Functor) -> Table:
+        """The table for a functor, made if need be."""
+        table = self.tables.get(functor)
+        if table is None:
+            table = self.tables[functor] = Table(functor)
+        return table
+
+    def derive(self, functor: Functor, formula: Callable[[Solver, Key], Term]) -> None:
+        """Have queries for this functor answered by the formula made from their arguments."""
+        table = self.table(functor)
+        table.derive = formula
+        table.irregular += 1
+
+    def insert(self, table: Table, belief: Belief, first: bool = True) -> None:
+        """Add a belief that is not there yet. A stored one keeps its rank: add those in order."""
+        if not belief.rank:
+            self.ranks += 1
+            belief.rank = -self.ranks if first else self.ranks
+        self.size += 1
+        rows = table.rows
+        rows[belief] = None
+        if first and len(rows) > 1:
+            rows.move_to_end(belief, last=False)
+        if belief.plain:
+            table.facts[belief.args] = belief
+        else:
+            table.irregular += 1
+        if table.indexes:
+            for index in table.indexes.values():
+                index.add(belief, first)
+        if table.watched:
+            self.changed.append((table, belief))
+        if self.unsaved is not None:
+            self.unsaved[belief.rank] = belief
+
+    def delete(self, table: Table, belief: Belief) -> None:
+        """Remove a belief."""
+        self.size -= 1
+        del table.rows[belief]
+        if belief.plain:
+            del table.facts[belief.args]
+        else:
+            table.irregular -= 1
+        if table.indexes:
+            for index in table.indexes.values():
+                index.remove(belief)
+        if table.watched:
+            self.changed.append((table, belief))
+        if self.unsaved is not None:
+            self.unsaved[belief.rank] = None
+
+    def annotate(self, table: Table, belief: Belief, annots: tuple[Term, ...]) -> None:
+        """Replace a belief's annotations, leaving it in its place."""
+        belief.annots = annots
+        if table.watched:
+            self.changed.append((table, belief))
+        if self.unsaved is not None:
+            self.unsaved[belief.rank] = belief

@@ -1,0 +1,336 @@
+"""Answers to formulas, by backtracking over a belief base.
+
+The search keeps its own stack, so rules may call each other as deeply as the budget allows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from enum import Enum
+from typing import Final, Literal, TypeAlias
+
+from volition.beliefs.arithmetic import calculate, relate
+from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
+from volition.beliefs.builtins import Builtins, Match
+from volition.terms.errors import Failure
+from volition.terms.model import (
+    FALSE,
+    OPERATOR,
+    SCALARS,
+    SYNTAX,
+    TRUE,
+    Cons,
+    Struct,
+    Term,
+    Var,
+    deref,
+    is_plain,
+    too_large,
+)
+from volition.terms.printing import brief
+from volition.terms.syntax import ANNOTATED, NOT, OPEN_LITERALS, RELATIONS, form
+from volition.terms.unification import (
+    Trail,
+    map_list,
+    match_annots,
+    rebuild,
+    rename,
+    resolve,
+    undo,
+    unify,
+    unify_all,
+)
+
+Goals: TypeAlias = "tuple[Term | Refute, Goals] | None"
+"""What is left to prove, as a linked list."""
+
+
+class Dead(Enum):
+    """A line of search that has failed."""
+
+    END = 0
+
+
+DEAD: Final = Dead.END
+Next: TypeAlias = "Goals | Literal[Dead.END] | Iterator[Goals]"
+
+
+class Refute:
+    """Reached when a negated formula is proved: gives up the choices made since the ``not``."""
+
+    __slots__ = ("choices",)
+
+    def __init__(self, choices: int) -> None:
+        self.choices = choices
+
+
+class OutOfFuel(Failure):
+    """A query has used up its budget."""
+
+
+class Solver:
+    """Proves formulas. Its owner calls ``refuel`` before each piece of work."""
+
+    spelling: Spelling | None = None
+
+    def __init__(
+        self, base: BeliefBase, builtins: Builtins, limit: int = 1_000_000, agent: object = None
+    ) -> None:
+        self.base = base
+        self.builtins = builtins
+        self.limit = limit
+        self.agent = agent
+        self.trail: Trail = []
+        self.fuel = limit
+        self.reads: list[Hashable] | None = None
+        """While a watched condition is evaluated, everything that its answer depends on."""
+
+    def refuel(self) -> None:
+        """Start a new budget."""
+        self.fuel = self.limit
+
+    def spend(self, doing: Term | None = None) -> None:
+        """Take one step of the budget."""
+        self.fuel -= 1
+        if self.fuel < 0:
+            where = "" if doing is None else f", last in {brief(doing, 60)}"
+            message = f"a query took more than {self.limit:,} steps{where}; does a rule never end?"
+            raise OutOfFuel("limit_exceeded", message)
+
+    def read(self, signal: Hashable) -> None:
+        """Note that the answer being computed may change when this signal is given."""
+        if self.reads is not None:
+            self.reads.append(signal)
+
+    def holds(self, formula: Term) -> bool:
+        """Whether the formula has an answer. Binds nothing."""
+        mark = len(self.trail)
+        try:
+            return next(self.solve(formula), False)
+        finally:
+            undo(self.trail, mark)
+
+    def answers(self, template: Term, formula: Term) -> list[Term]:
+        """A copy of the template for each answer. Binds nothing."""
+        return [rename(self.evaluate(template)) for _ in self.solve(formula)]
+
+    def solve(self, formula: Term) -> Iterator[bool]:
+        """Yield for each answer, with its variables bound. Stopping early leaves them bound."""
+        start = len(self.trail)
+        try:
+            yield from self._search(formula)
+        except (Failure, RecursionError) as error:
+            undo(self.trail, start)
+            raise error if isinstance(error, Failure) else too_large() from None
+        undo(self.trail, start)
+
+    def _search(self, formula: Term) -> Iterator[bool]:
+        trail = self.trail
+        choices: list[tuple[Iterator[Goals], int]] = []
+        goals: Next = (formula, None)
+        while True:
+            if goals is None:
+                yield True
+                goals = DEAD
+            elif type(goals) is tuple:
+                goal, rest = goals
+                mark = len(trail)
+                if isinstance(goal, Refute):
+                    del choices[goal.choices :]
+                    goals = DEAD
+                elif type(goal := deref(goal)) is Struct and goal.functor is NOT:
+                    goals = (goal.args[0], (Refute(len(choices)), None))
+                    choices.append((iter((rest,)), mark))
+                else:
+                    goals = self.step(goal, rest)
+                    if goals is not None and goals is not DEAD and not isinstance(goals, tuple):
+                        choices.append((goals, mark))
+                        goals = DEAD
+            elif choices:
+                alternatives, mark = choices[-1]
+                undo(trail, mark)
+                goals = next(alternatives, DEAD)
+                if goals is DEAD:
+                    choices.pop()
+            else:
+                return
+
+    def step(self, goal: Term, rest: Goals) -> Next:
+        """What is left to prove after one step on a goal other than a negation."""
+        self.spend(goal)
+        if type(goal) is not Struct:
+            found = f"{goal.name} has no value" if type(goal) is Var else f"got {brief(goal)}"
+            raise Failure("constraint_failed", f"a condition must be a formula, but {found}")
+        functor = goal.functor
+        if functor.plain:
+            return self._literal(goal, rest)
+        if functor.internal:
+            return self._internal(goal, rest)
+        if functor in OPEN_LITERALS:
+            return self._open(goal, rest)
+        if functor.ns == SYNTAX and functor.name == "&":
+            for part in reversed(goal.args):
+                rest = (part, rest)
+            return rest
+        if functor.ns == SYNTAX and functor.name == "|":
+            return iter([(part, rest) for part in goal.args])
+        if functor.ns == SYNTAX and functor.name in RELATIONS:
+            left, right = self.evaluate(goal.args[0]), self.evaluate(goal.args[1])
+            return rest if relate(functor.name, left, right, self.trail) else DEAD
+        raise Failure("constraint_failed", f"{brief(goal)} is not a condition")
+
+    def _literal(self, goal: Struct, rest: Goals) -> Next:
+        functor = goal.functor
+        if functor is TRUE.functor:
+            return rest
+        if functor is FALSE.functor:
+            return DEAD
+        table = self.base.tables.get(functor)
+        if table is None:
+            if self.reads is None:
+                return DEAD
+            table = self.base.table(functor)
+        if table.derive:
+            return (table.derive(self, tuple(map(self.evaluate, goal.args))), rest)
+        goal = self.literal(goal)
+        return self._resolutions(goal, self.candidates(table, goal.args), rest)
+
+    def _open(self, goal: Struct, rest: Goals) -> Next:
+        literal = self.literal(goal)
+        if literal.functor.plain:
+            return (literal, rest)
+        if literal.functor is ANNOTATED and type(literal.args[0]) is not Var:
+            return (literal.args[0], rest)
+        functors = [functor for functor in self.base.tables if not functor.ns.startswith("#")]
+        samples = [
+            Struct(functor, tuple(Var() for _ in range(functor.arity))) for functor in functors
+        ]
+        if literal.functor is ANNOTATED:
+            asked = [Struct(sample.functor, sample.args, literal.annots) for sample in samples]
+            literal = literal.args[0]  # type: ignore[assignment]
+        else:
+            asked = samples
+        pairs = zip(samples, asked, strict=True)
+        return iter([(form("=", literal, sample), (query, rest)) for sample, query in pairs])
+
+    def candidates(self, table: Table, args: Key) -> Iterable[Belief]:
+        """The rows that may match these computed arguments."""
+        mask, key = known(args)
+        if self.reads is not None:
+            table.watched[mask] = None
+            self.reads.append((table, mask, key))
+        return table.lookup(mask, key, self.spelling)
+
+    def _resolutions(self, goal: Struct, beliefs: Iterable[Belief], rest: Goals) -> Iterator[Goals]:
+        mark = len(self.trail)
+        for belief in beliefs:
+            yield from self.resolve_with(goal, belief, rest)
+            undo(self.trail, mark)
+
+    def resolve_with(self, goal: Struct, belief: Belief, rest: Goals) -> Iterable[Goals]:
+        """What is left to prove, for each way in which one fact or rule matches the goal."""
+        self.spend(goal)
+        args, annots = belief.args, belief.annots
+        fresh: dict[Var, Term] = {}
+        if not belief.plain:
+            if args and _differ(args[0], goal.args[0]):
+                return ()
+            args = tuple([rename(arg, fresh) for arg in args])
+        if self.spelling:
+            args, annots = tuple(map(self.spelling, args)), tuple(map(self._spell_annot, annots))
+        if not unify_all(goal.args, args, self.trail):
+            return ()
+        if belief.body is not None:
+            rest = (rename(belief.body, fresh), rest)
+        if not goal.annots:
+            return (rest,)
+        annots = tuple([rename(annot, fresh) for annot in annots])
+        return (rest for _ in match_annots(goal.annots, annots, self.trail))
+
+    def _spell_annot(self, annot: Term) -> Term:
+        return self.literal(annot) if type(annot) is Struct else annot
+
+    def _internal(self, goal: Struct, rest: Goals) -> Next:
+        name, args = goal.functor.name, goal.args
+        builtin = self.builtins.action(name, len(args))
+        if builtin is None:
+            raise Failure("ia_failed", f"there is no internal action {goal.functor!r}")
+        if builtin.is_function:
+            outcome = (args[-1], builtin.call(self.agent, args[:-1], self.evaluate))
+        else:
+            outcome = builtin.call(self.agent, args, self.evaluate)
+        if isinstance(outcome, tuple):
+            return rest if self._match(outcome) else DEAD
+        if isinstance(outcome, Iterator):
+            return self._matches(goal, outcome, rest)
+        return rest if outcome or outcome is None else DEAD
+
+    def _match(self, match: Match) -> bool:
+        left, right = map(self.spelling, match) if self.spelling else match
+        return unify(left, right, self.trail)
+
+    def _matches(self, goal: Struct, matches: Iterator[Match], rest: Goals) -> Iterator[Goals]:
+        mark = len(self.trail)
+        for match in matches:
+            self.spend(goal)
+            if self._match(match):
+                yield rest
+            undo(self.trail, mark)
+
+    def facts(self, table: Table, mask: Mask, key: Key) -> Iterable[Belief]:
+        """For compiled plans: each answer to a literal with these arguments, and the rest free."""
+        if not table.irregular:
+            for value in key:
+                if type(value) not in SCALARS and not is_plain(value):
+                    break
+            else:
+                return table.lookup(mask, key)
+        return self._instances(table, mask, key)
+
+    def _instances(self, table: Table, mask: Mask, key: Key) -> Iterator[Belief]:
+        given = dict(zip(mask, key, strict=True))
+        args = tuple([given.get(position, Var()) for position in range(table.functor.arity)])
+        for _ in self.solve(Struct(table.functor, args)):
+            yield Belief(table.functor, tuple(map(resolve, args)))
+
+    def literal(self, term: Struct) -> Struct:
+        """The structure with its arguments and annotations computed."""
+        if term.plain and not self.spelling:
+            return term
+        args = tuple([self.evaluate(arg) for arg in term.args])
+        if not term.annots and term.functor.plain:
+            return Struct(term.functor, args)
+        annots = [self.literal(a) if type(a) is Struct else resolve(a) for a in term.annots]
+        return rebuild(term.functor, args, annots)
+
+    def evaluate(self, term: Term) -> Term:
+        """The term resolved, with its arithmetic and functions computed. Formulas stay as is."""
+        while type(term) is Var and term.value is not None:
+            term = term.value
+        if isinstance(term, (int, str, float)) or term.plain:
+            return term
+        if type(term) is Cons:
+            return map_list(term, self.evaluate)
+        if type(term) is not Struct:
+            return term
+        functor, args = term.functor, term.args
+        if functor.plain or functor in OPEN_LITERALS:
+            return self.literal(term)
+        if functor.ns == OPERATOR:
+            left = self.evaluate(args[0]) if len(args) == 2 else 0
+            return calculate(functor.name, left, self.evaluate(args[-1]))
+        if functor.internal and (builtin := self.builtins.function(functor.name, len(args))):
+            result: Term = builtin.call(self.agent, args, self.evaluate)
+            return result
+        return resolve(term)
+
+
+def _differ(pattern: Term, value: Term) -> bool:
+    """A quick no, which saves copying the heads of rules about other goals or actions."""
+    return (
+        type(pattern) is Struct
+        and type(value) is Struct
+        and pattern.functor is not value.functor
+        and pattern.functor.plain
+        and value.functor.plain
+    )

@@ -1,0 +1,48 @@
+"""Looking into, and rewriting, the terms of rules and plans."""
+
+from collections.abc import Iterator
+
+from volition.terms.model import OPERATOR, Cons, Struct, Term, Var, deref
+from volition.terms.syntax import OPEN_LITERALS, form
+from volition.terms.unification import map_list
+
+
+def structures(term: Term, plain: bool = False) -> Iterator[Struct]:
+    """The structures in a term, itself included. Those inside plain ones only if asked for."""
+    pending = [term]
+    while pending:
+        part = deref(pending.pop())
+        if type(part) is Struct:
+            yield part
+            if plain or not part.plain:
+                pending += part.args + part.annots
+        elif type(part) is Cons and (plain or not part.plain):
+            pending += (part.tail, part.head)
+
+
+def is_computed(term: Term) -> bool:
+    """Whether the term is an arithmetic expression or a function call."""
+    if type(term) is not Struct:
+        return False
+    functor = term.functor
+    return functor.internal or (functor.ns == OPERATOR and functor not in OPEN_LITERALS)
+
+
+def lift_arithmetic(head: Struct) -> tuple[Struct, list[Term]]:
+    """A head with a variable for each expression, and the equations to prove once those are known.
+
+    So ``size([_|T], N + 1) :- size(T, N)`` works, as it does in Jason.
+    """
+    equations: list[Term] = []
+
+    def lift(term: Term) -> Term:
+        if is_computed(term):
+            result = Var(f"_Result{len(equations)}")
+            equations.append(form("=", result, term))
+            return result
+        if type(term) is Struct and term.functor.plain and not term.plain:
+            return Struct(term.functor, tuple(map(lift, term.args)), term.annots)
+        return map_list(term, lift) if type(term) is Cons and not term.plain else term
+
+    lifted = Struct(head.functor, tuple(map(lift, head.args)), head.annots)
+    return (lifted if equations else head), equations

@@ -1,0 +1,383 @@
+"""Watched conditions, kept true to the belief base at a cost that follows the change.
+
+A watch keeps the whole search tree of its formula. Each node is a point where the search read
+something, with a copy of what was left to prove there. When a belief changes, only the nodes whose
+lookup it fits are told: they cut off the branch that the old belief fed and grow one for the new.
+An answer holds while it has at least one proof in the tree.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+from typing import TypeAlias
+
+from volition.beliefs.base import Belief, Table, key_of
+from volition.beliefs.solver import DEAD, Goals, OutOfFuel, Refute, Solver
+from volition.beliefs.walking import structures
+from volition.terms.errors import Failure
+from volition.terms.model import FALSE, TRUE, Struct, Term, Var, deref, too_large
+from volition.terms.syntax import NOT, RELATIONS, form_name
+from volition.terms.unification import rename, undo, variables
+
+Branch: TypeAlias = "list[Node | tuple[Watch | Node, Term]]"
+"""Nodes, and proofs with the watch or negation that counts each."""
+
+
+class Watch:
+    """A formula, and the instances of a template for which it now holds."""
+
+    __slots__ = ("before", "formula", "notify", "proofs", "root", "template", "whole")
+
+    def __init__(
+        self, formula: Term, template: Term, notify: Callable[[list[Term], list[Term]], None]
+    ) -> None:
+        self.formula = formula
+        self.template = template
+        self.notify = notify
+        self.proofs: dict[Term, int] = {}
+        self.before: dict[Term, bool] = {}
+        """For answers touched since the last notice, whether each held then."""
+        self.root: Branch = []
+        self.whole = False
+        """Whether the formula has too many proofs to keep, and is evaluated afresh instead."""
+
+
+class Node:
+    """A point in a search that depends on beliefs or on a signal."""
+
+    __slots__ = ("answer", "branches", "goal", "lookup", "proofs", "reads", "rest", "sink", "watch")
+
+    def __init__(
+        self, watch: Watch, sink: Watch | Node, goal: Term, rest: Goals, answer: Term
+    ) -> None:
+        self.watch = watch
+        self.sink = sink
+        self.goal = goal
+        self.rest = rest
+        self.answer = answer
+        self.branches: dict[Belief | str, Branch] | None = {}
+        """By the belief that feeds each, or by role. None once the node is cut off."""
+        self.reads: Iterable[Hashable] = ()
+        self.lookup = False
+        self.proofs = 0
+        """For a negation, how many proofs the negated formula has."""
+
+
+class Watcher:
+    """All the watched conditions over one belief base."""
+
+    def __init__(self, solver: Solver, report: Callable[[Watch, Failure], None]) -> None:
+        self._solver = solver
+        self._report = report
+        self._readers: dict[Hashable, dict[Node, None]] = {}
+        self._signals: list[Hashable] = []
+        self._work: list[Callable[[], None]] = []
+        self._negations: dict[Node, None] = {}
+        self._touched: dict[Watch, None] = {}
+        self.on_unread: Callable[[Hashable], None] = lambda signal: None
+        """Called when the last condition that read a signal stops reading it."""
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether ``settle`` has anything to do."""
+        return bool(self._solver.base.changed or self._signals or self._touched)
+
+    def watch(
+        self, formula: Term, notify: Callable[[list[Term], list[Term]], None], template: Term = TRUE
+    ) -> Watch:
+        """Start to watch. ``settle`` calls ``notify`` with the answers gained and lost.
+
+        The answers of the moment are in ``proofs`` at once, and count as gained.
+        """
+        fresh: dict[Var, Term] = {}
+        watch = Watch(rename(formula, fresh), rename(template, fresh), notify)
+        self._run(watch, partial(self._plant, watch))
+        return watch
+
+    def cancel(self, watch: Watch) -> None:
+        """Stop watching, with no further notice."""
+        self._cut(watch.root)
+        watch.before.clear()
+        self._touched.pop(watch, None)
+
+    def is_read(self, signal: Hashable) -> bool:
+        """Whether any condition depends on this signal."""
+        return signal in self._readers
+
+    def signal(self, signal: Hashable) -> None:
+        """Something other than a belief has changed, which conditions may have read."""
+        if signal in self._readers:
+            self._signals.append(signal)
+
+    def settle(self) -> None:
+        """Bring every watch up to date, and only then tell each what it gained and lost."""
+        while self.unsettled:
+            self._catch_up()
+            touched, self._touched = self._touched, {}
+            for watch in touched:
+                before, watch.before = watch.before, {}
+                flipped = [a for a, held in before.items() if held != (a in watch.proofs)]
+                if flipped:
+                    watch.notify(
+                        [answer for answer in flipped if not before[answer]],
+                        [answer for answer in flipped if before[answer]],
+                    )
+
+    def _catch_up(self) -> None:
+        changed = self._solver.base.changed
+        changes, signals = dict.fromkeys(changed), self._signals
+        changed.clear()
+        self._signals = []
+        stale: dict[Node, None] = {}
+        for table, belief in changes:
+            for node in self._readers_of(table, belief):
+                if node.lookup:
+                    self._run(node.watch, partial(self._feed, node, table, belief))
+                else:
+                    stale[node] = None
+        for signal in signals:
+            stale.update(self._readers.get(signal, {}))
+        for node in stale:
+            self._run(node.watch, partial(self._compute, node))
+        while self._negations:
+            node, _ = self._negations.popitem()
+            self._run(node.watch, partial(self._decide, node))
+
+    def _readers_of(self, table: Table, belief: Belief) -> list[Node]:
+        nodes: list[Node] = []
+        for mask in table.watched:
+            key = key_of(belief, mask)
+            if key is not None:
+                nodes += self._readers.get((table, mask, key), ())
+                continue
+            for read, readers in self._readers.items():
+                if isinstance(read, tuple) and read[:2] == (table, mask):
+                    nodes += readers
+        return nodes
+
+    def _run(self, watch: Watch, task: Callable[[], None]) -> None:
+        """Do a task on one watch, and all that follows from it, within a budget."""
+        solver, work = self._solver, self._work
+        fuel, mark = solver.fuel, len(solver.trail)
+        # A tree may be as large as the beliefs behind it, but not much larger.
+        solver.fuel = solver.limit if watch.whole else solver.limit // 50 + 50 * solver.base.size
+        work.append(task)
+        try:
+            while work:
+                work.pop()()
+        except OutOfFuel:
+            # A rule with endless proofs may still have a first one, which a plain search finds.
+            work.clear()
+            undo(solver.trail, mark)
+            self._cut(watch.root)
+            watch.whole = True
+            self._run(watch, partial(self._plant, watch))
+        finally:
+            solver.fuel = fuel
+            solver.reads = None
+
+    def _plant(self, watch: Watch) -> None:
+        if watch.whole:
+            node = Node(watch, watch, watch.formula, None, watch.template)
+            watch.root.append(node)
+            self._compute(node)
+        else:
+            self._grow(watch.root, watch, watch, lambda: [(watch.formula, None)], watch.template)
+
+    def _grow(
+        self,
+        branch: Branch,
+        watch: Watch,
+        sink: Watch | Node,
+        ways: Callable[[], Iterable[Goals]],
+        answer: Term,
+    ) -> None:
+        """Follow each way on, as far as its next node."""
+        trail = self._solver.trail
+        mark = len(trail)
+        try:
+            for goals in ways():
+                inner = len(trail)
+                self._advance(branch, watch, sink, goals, answer)
+                undo(trail, inner)
+        except (Failure, RecursionError) as error:
+            if isinstance(error, OutOfFuel) and not watch.whole:
+                raise
+            self._report(watch, error if isinstance(error, Failure) else too_large())
+            if isinstance(sink, Node):
+                # What cannot be evaluated is not known to be false, so its negation fails.
+                self._prove(branch, sink, TRUE)
+        finally:
+            undo(trail, mark)
+
+    def _advance(
+        self, branch: Branch, watch: Watch, sink: Watch | Node, goals: Goals, answer: Term
+    ) -> None:
+        solver = self._solver
+        while goals is not None:
+            goal, rest = goals
+            assert not isinstance(goal, Refute)
+            goal = deref(goal)
+            if not _is_direct(goal):
+                fresh: dict[Var, Term] = {}
+                rest = self._copy(rest, fresh)
+                node = Node(watch, sink, rename(goal, fresh), rest, rename(answer, fresh))
+                branch.append(node)
+                self._work.append(partial(self._start, node))
+                return
+            following = solver.step(goal, rest)
+            if following is DEAD:
+                return
+            assert following is None or isinstance(following, tuple)
+            goals = following
+        self._prove(branch, sink, rename(answer))
+
+    def _copy(self, goals: Goals, fresh: dict[Var, Term]) -> Goals:
+        copies = []
+        while goals is not None:
+            self._solver.spend()
+            goal, goals = goals
+            assert not isinstance(goal, Refute)
+            copies.append(rename(goal, fresh))
+        for copy in reversed(copies):
+            goals = (copy, goals)
+        return goals
+
+    def _start(self, node: Node) -> None:
+        goal = node.goal
+        if node.branches is None:
+            return
+        self._solver.spend(goal)
+        if type(goal) is Struct and goal.functor is NOT:
+            self._work.append(partial(self._decide, node))
+            negated = node.branches["negated"] = []
+            self._grow(negated, node.watch, node, lambda: [(goal.args[0], None)], TRUE)
+        elif type(goal) is Struct and self._is_lookup(goal):
+            self._look_up(node, goal)
+        else:
+            self._compute(node)
+
+    def _is_lookup(self, goal: Struct) -> bool:
+        return (
+            goal.functor.plain
+            and not self._solver.base.table(goal.functor).derive
+            and not _computes(goal)
+        )
+
+    def _look_up(self, node: Node, goal: Struct) -> None:
+        solver = self._solver
+        table = solver.base.table(goal.functor)
+        node.lookup = True
+        reads = solver.reads = []
+        beliefs = solver.candidates(table, goal.args)
+        solver.reads = None
+        self._subscribe(node, reads)
+        for belief in beliefs:
+            self._feed(node, table, belief)
+
+    def _feed(self, node: Node, table: Table, belief: Belief) -> None:
+        """Regrow the branch that one belief feeds."""
+        if node.branches is None:
+            return
+        self._cut(node.branches.pop(belief, []))
+        if belief in table.rows:
+            assert type(node.goal) is Struct
+            branch: Branch = []
+            node.branches[belief] = branch
+            ways = partial(self._solver.resolve_with, node.goal, belief, node.rest)
+            self._grow(branch, node.watch, node.sink, ways, node.answer)
+            if not branch:
+                del node.branches[belief]
+
+    def _decide(self, node: Node) -> None:
+        """Go on past a negation exactly while the negated formula has no proof."""
+        self._negations.pop(node, None)
+        if node.branches is None:
+            return
+        if node.proofs:
+            self._cut(node.branches.pop("onward", []))
+        elif "onward" not in node.branches:
+            onward = node.branches["onward"] = []
+            self._grow(onward, node.watch, node.sink, lambda: [node.rest], node.answer)
+
+    def _compute(self, node: Node) -> None:
+        """Evaluate a goal that we cannot see into, such as ``.count``, noting what it reads."""
+        if node.branches is None:
+            return
+        self._cut(node.branches.pop("onward", []))
+        onward = node.branches["onward"] = []
+        reads = self._solver.reads = []
+        self._grow(onward, node.watch, node.sink, partial(self._ways, node), node.answer)
+        self._solver.reads = None
+        self._subscribe(node, reads)
+
+    def _ways(self, node: Node) -> Iterable[Goals]:
+        if node.watch.whole:
+            first_will_do = not variables(node.answer)
+            for _ in self._solver.solve(node.goal):
+                yield None
+                if first_will_do:
+                    return
+            return
+        following = self._solver.step(node.goal, node.rest)
+        if following is None or isinstance(following, tuple):
+            yield following
+        elif following is not DEAD:
+            yield from following
+
+    def _subscribe(self, node: Node, reads: Iterable[Hashable]) -> None:
+        old, node.reads = node.reads, tuple(dict.fromkeys(reads))
+        for read in node.reads:
+            self._readers.setdefault(read, {})[node] = None
+        for read in set(old).difference(node.reads) if old else ():
+            readers = self._readers[read]
+            del readers[node]
+            if not readers:
+                del self._readers[read]
+                self.on_unread(read)
+
+    def _prove(self, branch: Branch, sink: Watch | Node, answer: Term) -> None:
+        branch.append((sink, answer))
+        self._count(sink, answer, 1)
+
+    def _count(self, sink: Watch | Node, answer: Term, change: int) -> None:
+        if isinstance(sink, Node):
+            sink.proofs += change
+            self._negations[sink] = None
+            return
+        count = sink.proofs.get(answer, 0)
+        sink.before.setdefault(answer, count > 0)
+        self._touched[sink] = None
+        if count + change:
+            sink.proofs[answer] = count + change
+        else:
+            del sink.proofs[answer]
+
+    def _cut(self, branch: Branch) -> None:
+        while branch:
+            item = branch.pop()
+            if isinstance(item, tuple):
+                self._count(*item, -1)
+            elif item.branches is not None:
+                for inner in item.branches.values():
+                    branch += inner
+                item.branches = None
+                self._subscribe(item, ())
+
+
+def _is_direct(goal: Term) -> bool:
+    """Whether a goal has at most one way on, and reads nothing."""
+    name = form_name(goal)
+    if name in RELATIONS:
+        return not _computes(goal, arithmetic=False)
+    return name == "&" or goal in (TRUE, FALSE)
+
+
+def _computes(term: Term, arithmetic: bool = True) -> bool:
+    """Whether the arguments hold a function or, optionally, an operator."""
+    return any(
+        part.functor.internal or (arithmetic and not part.functor.plain)
+        for part in structures(term)
+        if part is not term
+    )
