@@ -151,6 +151,18 @@ def variables(*terms: Term) -> list[Var]:
     return list(found)
 
 
+def structures(term: Term) -> Iterator[Struct]:
+    """Every structure in the term as it was written, outermost first."""
+    pending = [term]
+    while pending:
+        term = pending.pop()
+        if type(term) is Struct:
+            yield term
+            pending += reversed(term.args + term.annots)
+        elif type(term) is Cons:
+            pending += (term.tail, term.head)
+
+
 def resolve(term: Term) -> Term:
     """The term with each bound variable replaced by its value. Computes nothing."""
     try:

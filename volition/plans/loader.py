@@ -1,0 +1,258 @@
+"""Plan files to a ``Program``: their clauses, with directives carried out and mistakes noted."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Final
+
+from lark import Token
+
+from volition.plans.lexer import Mistake, tokens
+from volition.plans.namespaces import Scope
+from volition.plans.parser import Sentence, problem_of, source_of
+from volition.plans.program import Place, Problem, Program, Source
+from volition.terms.errors import Failure
+from volition.terms.model import DEFAULT, Struct, Term, atom_name
+
+__all__ = ["load", "load_text"]
+
+SHIPPED: Final = Path(__file__).with_name("shipped")
+MAX_INCLUDE_DEPTH: Final = 50
+MAX_PROBLEMS: Final = 200
+"""In one file. A file with more is not AgentSpeak."""
+
+_CLAUSE_STARTS: Final = ("+", "-", "^", "@", "!", "{")
+
+
+def load(paths: Sequence[Path], search: Sequence[Path] = ()) -> Program:
+    """Read plan files in order. Mistakes go in the program's ``problems``.
+
+    An included file is looked for beside the file that names it, then in ``search``, then in
+    ``$VOLITION_PATH``, then among the libraries that ship with Volition.
+    """
+    loader = _Loader(search)
+    for path in paths:
+        loader.file(path, DEFAULT)
+    return loader.program
+
+
+def load_text(text: str, name: str = "<text>", search: Sequence[Path] = ()) -> Program:
+    """Read a program from a string, as ``load`` would from a file."""
+    loader = _Loader(search)
+    _File(loader, source_of(name, text), None, Scope()).read()
+    return loader.program
+
+
+class _Loader:
+    def __init__(self, search: Sequence[Path]) -> None:
+        listed = os.environ.get("VOLITION_PATH", "").split(os.pathsep)
+        self.folders = [*search, *map(Path, filter(None, listed)), SHIPPED]
+        self.program = Program()
+        self.open: list[Path] = []
+        self.local_names: set[str] = set()
+        self._loaded: dict[Path, set[str]] = {}
+
+    def file(self, path: Path, namespace: str) -> None:
+        real = Path(os.path.realpath(path))
+        if real not in self._loaded:
+            self.program.files.append(path)
+        namespaces = self._loaded.setdefault(real, set())
+        if namespace in namespaces or real in self.open:
+            return
+        namespaces.add(namespace)
+        source = self._source(path)
+        self.open.append(real)
+        _File(self, source, path.parent, Scope(namespace)).read()
+        self.open.pop()
+
+    def _source(self, path: Path) -> Source:
+        try:
+            return source_of(str(path), path.read_bytes().decode("utf-8"))
+        except OSError as error:
+            place = Place(Source(str(path), ""))
+            problem = Problem(place, f"cannot read this file: {error.strerror}")
+        except UnicodeDecodeError as error:
+            readable = source_of(str(path), error.object[: error.start].decode("utf-8"))
+            place = Place(readable, len(readable.text), len(readable.text))
+            problem = Problem(place, "this file is not UTF-8 text", "Save it as UTF-8.")
+        self.program.problems.append(problem)
+        return Source(str(path), "")
+
+
+@dataclass
+class _File:
+    loader: _Loader
+    source: Source
+    folder: Path | None
+    scope: Scope
+    blocks: list[tuple[Place, str]] = field(default_factory=list)
+    """Each ``{ begin ... }`` that has not ended, and the namespace to go back to."""
+    problems: int = 0
+
+    def read(self) -> None:
+        for words in self._sentences():
+            if self.problems >= MAX_PROBLEMS:
+                message = f"reading stopped after {MAX_PROBLEMS} mistakes"
+                self._report(Problem(self._place(words), message))
+                return
+            sentence = Sentence(self.source, words[:-1] if words[-1] == "." else words, self.scope)
+            try:
+                if words[0] == "{":
+                    self._directive(words)
+                else:
+                    self._clause(sentence, words[-1])
+            except (Mistake, Failure) as error:
+                self._recover(words, problem_of(error, sentence))
+        for place, _ in self.blocks:
+            self._report(Problem(place, "this block never ends", "Close it with { end }"))
+
+    def _sentences(self) -> Iterator[list[Token]]:
+        """The tokens up to each full stop, or those of a directive."""
+        words: list[Token] = []
+        depth = 0
+        for word in tokens(self.source.text):
+            words.append(word)
+            if words[0].type == "{" and (word.type != "." or _is_sub_plans(words)):
+                depth += (word.type == "{") - (word.type == "}")
+                ended = not depth
+            else:
+                ended = word.type == "." or (word.type == "UNENDED" and "." in word[-2:])
+            if ended:
+                yield words
+                words, depth = [], 0
+        if words:
+            yield words
+
+    def _clause(self, sentence: Sentence, last: Token) -> None:
+        if not sentence.words:
+            raise Mistake(last.start_pos, last.end_pos, "unexpected full stop", "Remove it.")
+        program = self.loader.program
+        program.clauses.append(sentence.clause(program.places))
+        if last != ".":
+            self._missing_stop(last)
+
+    def _recover(self, words: list[Token], problem: Problem) -> None:
+        """Report a sentence that cannot be read, unless it is several that lack full stops."""
+        text, program = self.source.text, self.loader.program
+        starts = [
+            index
+            for index, word in enumerate(words)
+            if index
+            and text[(word.start_pos or 0) - 1] == "\n"
+            and (word in _CLAUSE_STARTS or word[0].islower())
+        ]
+        pieces = [words[a:b] for a, b in zip([0, *starts], [*starts, len(words)], strict=True)]
+        places: dict[int, Place] = {}
+        try:
+            clauses = [
+                Sentence(self.source, [w for w in piece if w != "."], self.scope).clause(places)
+                for piece in (pieces if starts else ())
+            ]
+        except (Mistake, Failure):
+            clauses = []
+        if not clauses:
+            self._report(problem)
+            return
+        program.clauses += clauses
+        program.places |= places
+        for piece in pieces:
+            if piece[-1] != ".":
+                self._missing_stop(piece[-1])
+
+    def _missing_stop(self, last: Token) -> None:
+        advice = "Every belief, rule, goal and plan ends with one."
+        self._report(Problem(self._place([last]), "a full stop must follow this", advice))
+
+    def _directive(self, words: list[Token]) -> None:
+        place = self._place(words)
+        if _is_sub_plans(words):
+            advice = "Write them as plans of their own, with .intend(Goal) in their contexts."
+            raise _mistake(place, "blocks of sub-plans are not supported", advice)
+        if words[-1] != "}":
+            raise _mistake(self._place(words[:1]), "this { is never closed", "Add }")
+        inside = words[1:-1]
+        if inside == ["end"]:
+            if not self.blocks:
+                raise _mistake(place, "this ends no block", "Start one with { begin namespace(x) }")
+            self.scope.namespace = self.blocks.pop()[1]
+            return
+        begins = inside[:1] == ["begin"]
+        if begins:
+            self.blocks.append((place, self.scope.namespace))
+        if not inside[begins:]:
+            raise _mistake(place, "this directive is empty")
+        directive = Sentence(self.source, inside[begins:], self.scope).term()
+        match (directive.functor.name, *directive.args) if type(directive) is Struct else ():
+            case ("include", str() as name, *namespace) if len(namespace) < 2 and not begins:
+                into = self._namespace(namespace[0], place) if namespace else self.scope.namespace
+                self._include(name, into, place)
+            case ("namespace", name, *kind) if len(kind) < 2:
+                declared = self._declare(name, kind[0] if kind else None, place)
+                self.scope.namespace = declared if begins else self.scope.namespace
+            case ("register_function", *_):
+                advice = "Define the function in tools.py, with @function."
+                raise _mistake(place, "register_function needs Java", advice)
+            case _:
+                advice = (
+                    'There are { include("file.asl") } and { begin namespace(x) } ... { end }.'
+                    " In place of Jason's goal patterns, declare a bdi::goal."
+                )
+                raise _mistake(place, "unknown directive", advice)
+
+    def _namespace(self, term: Term, place: Place) -> str:
+        name = atom_name(term)
+        if name is None or name.startswith("#"):
+            raise _mistake(place, "a namespace is named by an atom, such as tank")
+        return self.scope.named(name)
+
+    def _declare(self, term: Term, kind: Term | None, place: Place) -> str:
+        namespace = self._namespace(term, place)
+        name = atom_name(term) or namespace
+        if kind is None:
+            return namespace
+        if atom_name(kind) == "global":
+            self.scope.local.pop(name, None)
+            return name
+        if atom_name(kind) != "local":
+            raise _mistake(place, "a namespace is local or global")
+        if name not in self.scope.local:
+            # Made from the file's name, so that stored beliefs keep it when other files change.
+            hidden = f"{name}@{Path(self.source.name).stem}"
+            while hidden in self.loader.local_names:
+                hidden += "+"
+            self.loader.local_names.add(hidden)
+            self.scope.local[name] = hidden
+        return self.scope.local[name]
+
+    def _include(self, name: str, namespace: str, place: Place) -> None:
+        if name.startswith(("$jacamo", "$moise", "$jason")):
+            message = "this file belongs to Jason or JaCaMo, and is left out"
+            self._report(Problem(place, message, "Remove the line.", "warning"))
+            return
+        if len(self.loader.open) >= MAX_INCLUDE_DEPTH:
+            raise _mistake(place, f"includes are nested more than {MAX_INCLUDE_DEPTH} deep")
+        folders = [self.folder, *self.loader.folders] if self.folder else self.loader.folders
+        for folder in folders:
+            # Unlike Path.is_file, this is false for a name that no file could have.
+            if os.path.isfile(folder / name):  # noqa: PTH113
+                self.loader.file(folder / name, namespace)
+                return
+        tried = ", ".join(str(folder) for folder in folders[:-1])
+        advice = f"It is not a library of Volition's{f', nor in {tried}' if tried else ''}."
+        raise _mistake(place, f'cannot find "{name}"', advice)
+
+    def _place(self, words: list[Token]) -> Place:
+        return Place(self.source, words[0].start_pos or 0, words[-1].end_pos or 0)
+
+    def _report(self, problem: Problem) -> None:
+        self.problems += 1
+        self.loader.program.problems.append(problem)
+
+
+def _is_sub_plans(words: list[Token]) -> bool:
+    return len(words) > 1 and words[1] in ("+", "-", "^", "@")
+
+
+def _mistake(place: Place, message: str, advice: str = "") -> Mistake:
+    return Mistake(place.start, place.end, message, advice)
