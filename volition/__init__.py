@@ -1,1 +1,46 @@
 """A runtime for long-running BDI agents."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from volition.agent.running import Agent, NotRunning, Outcome
+    from volition.beliefs.builtins import function, internal_action
+    from volition.plans.program import LoadError
+    from volition.runtime.ports import StoreError
+    from volition.tools.declaration import idempotency_key, tool
+
+__all__ = [
+    "Agent",
+    "LoadError",
+    "NotRunning",
+    "Outcome",
+    "StoreError",
+    "function",
+    "idempotency_key",
+    "internal_action",
+    "tool",
+]
+
+# Each name is imported on first use, so that a command pays only for the parts that it needs.
+_HOMES = {
+    "Agent": "agent.running",
+    "LoadError": "plans.program",
+    "NotRunning": "agent.running",
+    "Outcome": "agent.running",
+    "StoreError": "runtime.ports",
+    "function": "beliefs.builtins",
+    "idempotency_key": "tools.declaration",
+    "internal_action": "beliefs.builtins",
+    "tool": "tools.declaration",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'volition' has no attribute {name!r}")
+    return getattr(import_module(f"volition.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""``python -m volition`` is the ``volition`` command."""
+
+from volition.cli import main
+
+main()

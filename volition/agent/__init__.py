@@ -1,0 +1,1 @@
+"""Wiring: a folder in, a running agent out."""

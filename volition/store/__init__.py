@@ -1,0 +1,5 @@
+"""An agent's state in one SQLite file."""
+
+from volition.store.sqlite import SqliteStore, backup, read
+
+__all__ = ["SqliteStore", "backup", "read"]

@@ -1,0 +1,208 @@
+"""The state file: one writer, any number of readers."""
+
+import asyncio
+import os
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Final
+
+from volition.runtime.ports import TABLES, Changes, Rows, StoreError
+from volition.store.migrations import APPLICATION_ID, FORMAT
+
+WAL_LIMIT: Final = 8 * 2**20
+"""The size in bytes that the write-ahead log shrinks back to after a large commit."""
+
+
+class SqliteStore:
+    """The one writer of a state file. Opening it creates, checks or upgrades the file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with _explained(path), ExitStack() as stack:
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            stack.enter_context(_locked(path))
+            if not path.exists():
+                _create(path)
+            elif _verify(path) < FORMAT:
+                _migrate(path)
+            self._db = stack.enter_context(closing(_connect(path, "rw")))
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT}")
+            self._syncer = stack.enter_context(ThreadPoolExecutor(1, "volition-store"))
+            self._resources = stack.pop_all()
+
+    def load(self) -> Rows:
+        """Every row."""
+        with _explained(self._path):
+            return _select(self._db, TABLES)
+
+    async def commit(self, changes: Changes) -> None:
+        """Write all the changes durably, or raise ``StoreError`` having written none."""
+        db = self._db
+        try:
+            db.execute("BEGIN IMMEDIATE")
+            for table, rows in changes.items():
+                if kept := [row for row in rows.items() if row[1] is not None]:
+                    db.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)
+                if len(kept) < len(rows):
+                    gone = [(key,) for key, value in rows.items() if value is None]
+                    db.executemany(f"DELETE FROM {table} WHERE key = ?", gone)
+            # Only the wait for the disk leaves the event loop: a thread that wrote the rows too
+            # would compete for the interpreter's lock once per row.
+            await asyncio.get_running_loop().run_in_executor(self._syncer, db.commit)
+        except sqlite3.Error as error:
+            with suppress(sqlite3.Error):
+                db.rollback()
+            raise _explain(self._path, error) from error
+
+    def close(self) -> None:
+        """Let a commit that is under way end, then release the file."""
+        self._resources.close()
+
+
+def read(path: Path, tables: Iterable[str] = TABLES) -> Rows:
+    """The last committed rows of some tables, whether or not the agent is running."""
+    with _reading(path) as (db, version):
+        if version < FORMAT:
+            raise StoreError(f"{path} is from an older version. Run the agent once to upgrade it.")
+        return _select(db, tables)
+
+
+def backup(path: Path, target: Path) -> None:
+    """Copy the last committed state to a new file, whether or not the agent is running."""
+    with _reading(path) as (db, _):
+        try:
+            target.touch(mode=0o600, exist_ok=False)
+        except OSError as error:
+            raise StoreError(f"cannot write {target}: {error.strerror}") from error
+        try:
+            with closing(_connect(target, "rw")) as copy:
+                db.backup(copy)
+            _verify(target)
+        except (sqlite3.Error, StoreError) as error:
+            target.unlink()
+            raise StoreError(f"cannot copy {path} to {target}: {error}") from error
+        finally:
+            for companion in _companions(target):
+                companion.unlink(missing_ok=True)
+
+
+def _connect(path: Path, mode: str, timeout: float = 0.1) -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    return sqlite3.connect(uri, timeout, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def _select(db: sqlite3.Connection, tables: Iterable[str]) -> Rows:
+    return {table: dict(db.execute(f"SELECT key, value FROM {table}")) for table in tables}
+
+
+def _companions(path: Path) -> list[Path]:
+    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm")]
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    # SQLite's own lock ends with the process, however it dies. Unlike flock, it does not pass to
+    # a child that a tool forks; unlike lockf, it also refuses a second holder in this process.
+    lock = path.with_name("lock")
+    with suppress(FileExistsError):
+        lock.touch(mode=0o600, exist_ok=False)
+    with closing(_connect(lock, "rw", timeout=0.5)) as db:
+        try:
+            db.execute("PRAGMA journal_mode = OFF")
+            db.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise StoreError(
+                f"this agent is already running: another process has locked {path.parent}. "
+                "Stop that one first."
+            ) from None
+        yield
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[tuple[sqlite3.Connection, int]]:
+    """A read-only snapshot, which cannot alter a file that we go on to refuse, and its format."""
+    with _explained(path):
+        if path.stat().st_size == 0:
+            raise _damaged(path, "it is empty")
+        with closing(_connect(path, "ro", timeout=5)) as db:
+            db.execute("BEGIN")
+            if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+                raise _damaged(path, "it is not a Volition state file")
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise StoreError(
+                    f"{path} was written by a newer version of Volition (format {version}; this "
+                    f"one reads up to {FORMAT}). It is untouched. Upgrade Volition to use it."
+                )
+            yield db, version
+
+
+def _verify(path: Path) -> int:
+    with _reading(path) as (db, version):
+        (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise _damaged(path, verdict.splitlines()[-1])
+        # SQLite reads the missing end of a last page as zeros, and may find no fault with them.
+        if path.stat().st_size % db.execute("PRAGMA page_size").fetchone()[0]:
+            raise _damaged(path, "it is cut short")
+        return version
+
+
+def _create(path: Path) -> None:
+    """Build the file under another name, so that no kill can leave half a state file."""
+    for leftover in path.parent.glob("draft-*"):
+        leftover.unlink(missing_ok=True)
+    # The log of a state file that was moved away must not be replayed into the new one.
+    for companion in _companions(path):
+        with suppress(FileNotFoundError):
+            companion.replace(companion.with_name(f"old-{companion.name}"))
+    draft = path.with_name(f"draft-{os.getpid()}")
+    draft.touch(mode=0o600)
+    _migrate(draft)
+    draft.replace(path)
+
+
+def _migrate(path: Path) -> None:
+    command = [sys.executable, "-P", "-m", "volition.store.migrations", str(path)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2]
+        raise StoreError(f"cannot prepare the state file in {path.parent}: {cause}")
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        raise _explain(path, error) from error
+
+
+def _explain(path: Path, error: sqlite3.Error | OSError) -> StoreError:
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+    if isinstance(error, sqlite3.Error) and code in _DAMAGE:
+        return _damaged(path, str(error))
+    if code == sqlite3.SQLITE_BUSY:
+        return StoreError(f"cannot write {path}: another program has locked it. Close that one.")
+    cause = error.strerror if isinstance(error, OSError) else error
+    return StoreError(f"cannot use {path}: {cause}. Check the free space and the permissions.")
+
+
+_DAMAGE: Final = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+def _damaged(path: Path, cause: str) -> StoreError:
+    return StoreError(
+        f"{path} is damaged: {cause}. It is untouched. Move {path.parent} aside to start afresh; "
+        f"to restore a backup, then copy it to {path}."
+    )

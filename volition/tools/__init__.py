@@ -1,0 +1,1 @@
+"""Python functions that plans can call."""

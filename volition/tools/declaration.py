@@ -1,0 +1,66 @@
+"""What the author of a tool imports."""
+
+import inspect
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Final, Literal, TypeVar, overload
+
+from volition.terms.durations import parse_duration
+
+F = TypeVar("F", bound=Callable[..., Any])
+Repeat = Literal["safe", "never"]
+
+KEY: Final[ContextVar[str]] = ContextVar("idempotency_key")
+_MARK: Final = "__volition_tool__"
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What ``@tool`` was told."""
+
+    repeatable: bool = False
+    timeout: float | None = None
+    """In milliseconds."""
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(*, repeat: Repeat = "never", timeout: str | None = None) -> Callable[[F], F]: ...
+def tool(
+    function: F | None = None, /, *, repeat: Repeat = "never", timeout: str | None = None
+) -> F | Callable[[F], F]:
+    """Let plans call a function, sync or async. It stays an ordinary function for other callers.
+
+    ``repeat="safe"`` says that a call which a crash interrupted may be made again.
+    ``timeout`` is a duration such as ``"10s"``.
+    """
+    if repeat not in ("safe", "never"):
+        raise ValueError(f'repeat must be "safe" or "never", not {repeat!r}')
+    if timeout is not None and not (isinstance(timeout, str) and parse_duration(timeout)):
+        raise ValueError(f'timeout must be a duration above zero, such as "10s", not {timeout!r}')
+    policy = Policy(repeat == "safe", parse_duration(timeout) if timeout else None)
+
+    def mark(function: F) -> F:
+        if not inspect.isfunction(inspect.unwrap(function)):
+            raise TypeError('@tool goes on a function; name its options, as in timeout="10s"')
+        setattr(function, _MARK, policy)
+        return function
+
+    return mark if function is None else mark(function)
+
+
+def policy_of(value: object) -> Policy | None:
+    """The policy of a tool, or None for anything else."""
+    function = value.__func__ if inspect.ismethod(value) else value
+    found = inspect.getattr_static(function, _MARK, None)
+    return found if isinstance(found, Policy) else None
+
+
+def idempotency_key() -> str:
+    """Inside a tool: text that is the same for each attempt at this call, and for no other call."""
+    try:
+        return KEY.get()
+    except LookupError:
+        raise RuntimeError("only a tool that an agent has called has an idempotency key") from None

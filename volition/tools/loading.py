@@ -1,0 +1,79 @@
+"""Running an agent's ``tools.py``, with its mistakes reported by place."""
+
+import inspect
+import sys
+import traceback
+from itertools import count
+from pathlib import Path
+from types import ModuleType
+from typing import Final
+
+from volition.beliefs.builtins import Builtin, defined_in
+from volition.plans.program import LoadError, Place, Problem, Source
+from volition.tools.declaration import policy_of
+from volition.tools.schema import Tool
+
+_MODULES: Final = count(1)
+
+
+def load_tools(path: Path) -> tuple[list[Tool], list[Builtin]]:
+    """The tools, internal actions and functions that the file defines or imports."""
+    module = _execute(path)
+    tools, problems = [], []
+    for function in dict.fromkeys(value for value in vars(module).values() if policy_of(value)):
+        try:
+            tools.append(Tool(function))
+        except TypeError as error:
+            problems.append(Problem(place_of(function), str(error)))
+    builtins = defined_in(module)
+    for builtin in builtins:
+        try:
+            _ = builtin.hints
+        except Exception as error:
+            message = f"cannot read the type hints of {builtin.name}: {error}"
+            problems.append(Problem(place_of(builtin.run), message))
+    if problems:
+        raise LoadError(problems)
+    return tools, builtins
+
+
+def place_of(function: object) -> Place:
+    """Where a function is defined."""
+    code = inspect.unwrap(function).__code__  # type: ignore[arg-type]
+    return _place(code.co_filename, code.co_firstlineno, 0)
+
+
+def _execute(path: Path) -> ModuleType:
+    # Each agent's file is a module of its own, and may import the modules beside it.
+    module = ModuleType(f"volition_tools_{next(_MODULES)}")
+    module.__file__ = str(path.absolute())
+    sys.modules[module.__name__] = module
+    if (folder := str(path.parent.absolute())) not in sys.path:
+        sys.path.append(folder)
+    try:
+        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        del sys.modules[module.__name__]
+        raise LoadError([_problem(path, error)]) from None
+    return module
+
+
+def _problem(path: Path, error: BaseException) -> Problem:
+    if isinstance(error, SyntaxError):
+        place = _place(error.filename or str(path), error.lineno or 1, (error.offset or 1) - 1)
+        return Problem(place, error.msg)
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+    line, column = (frames[-1].lineno, frames[-1].colno) if frames else (1, 0)
+    missing = isinstance(error, ModuleNotFoundError)
+    advice = f"Install it for the Python that runs Volition, {sys.executable}." if missing else ""
+    place = _place(str(path), line or 1, column or 0)
+    return Problem(place, f"{type(error).__name__}: {error}", advice)
+
+
+def _place(name: str, line: int, column: int) -> Place:
+    try:
+        source = Source(name, Path(name).read_text("utf-8-sig", "replace"))
+    except OSError:
+        return Place(Source(name, ""))
+    start = source.line_starts[min(line, len(source.line_starts)) - 1] + max(column, 0)
+    return Place(source, start, start + 1)

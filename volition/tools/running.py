@@ -1,0 +1,143 @@
+"""Running tool calls beside the cycle, so that each holds up only its own intention."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Final
+
+from volition.runtime.effects import Call
+from volition.runtime.inputs import Returned
+from volition.terms.durations import show_duration
+from volition.terms.errors import Failure
+from volition.tools.declaration import KEY
+
+if TYPE_CHECKING:
+    from volition.tools.schema import Tool
+
+MAX_THREADS: Final = 1000
+"""How many calls of one sync tool run at once. Further calls of that tool wait their turn."""
+IDLE_SECONDS: Final = 30
+MAX_MESSAGE: Final = 2000
+
+
+class Toolbox:
+    """Starts calls, and reports the end of each one once, on the event loop."""
+
+    def __init__(self, tools: Iterable[Tool], report: Callable[[Returned], None]) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+        self._threads = {name: _Threads(name) for name in self._tools}
+        self._report = report
+        self._loop = asyncio.get_running_loop()
+        self._open: dict[int, asyncio.TimerHandle | None] = {}
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+
+    def start(self, call: Call) -> None:
+        """Begin a call."""
+        tool = self._tools.get(call.name)
+        self._open[call.id] = None
+        if tool is None:
+            self._end(_failed(call, f"there is no longer a tool named {call.name}"))
+            return
+        if (timeout := tool.policy.timeout) is not None:
+            self._open[call.id] = self._loop.call_later(timeout / 1000, self._expire, tool, call)
+        if tool.is_async:
+            self._tasks[call.id] = self._loop.create_task(self._await(tool, call))
+            return
+        try:
+            self._threads[tool.name].submit(partial(copy_context().run, self._run, tool, call))
+        except RuntimeError as error:
+            self._end(_failed(call, f"{call.name} was not called: {error}"))
+
+    def close(self) -> None:
+        """Abandon the calls that are still running. A restart applies their repeat policy."""
+        for pending in (*self._open.values(), *self._tasks.values()):
+            if pending:
+                pending.cancel()
+        self._open.clear()
+
+    def _run(self, tool: Tool, call: Call) -> None:
+        if call.id not in self._open:  # It timed out while it waited for a thread.
+            return
+        KEY.set(call.key)
+        try:
+            outcome = Returned(call.id, tool.result(tool.function(*tool.arguments(call.args))))
+        except BaseException as error:  # Not even sys.exit in a tool ends more than its step.
+            outcome = _raised(call, error)
+        with suppress(RuntimeError):  # The event loop has closed.
+            self._loop.call_soon_threadsafe(self._end, outcome)
+
+    async def _await(self, tool: Tool, call: Call) -> None:
+        KEY.set(call.key)
+        try:
+            value = await tool.function(*tool.arguments(call.args))
+            outcome = Returned(call.id, tool.result(value))
+        except BaseException as error:
+            outcome = _raised(call, error)
+        del self._tasks[call.id]
+        self._end(outcome)
+
+    def _expire(self, tool: Tool, call: Call) -> None:
+        error = "action_failed" if tool.policy.repeatable else "outcome_unknown"
+        message = f"{call.name} timed out after {show_duration(tool.policy.timeout or 0)}"
+        self._end(Returned(call.id, failure=Failure(error, message)))
+        if task := self._tasks.get(call.id):
+            task.cancel()
+
+    def _end(self, outcome: Returned) -> None:
+        if outcome.call in self._open:
+            if timer := self._open.pop(outcome.call):
+                timer.cancel()
+            self._report(outcome)
+
+
+def _failed(call: Call, message: str) -> Returned:
+    return Returned(call.id, failure=Failure("action_failed", message[:MAX_MESSAGE]))
+
+
+def _raised(call: Call, error: BaseException) -> Returned:
+    message = type(error).__name__
+    with suppress(Exception):
+        detail = str(error)
+        if isinstance(error, Failure):
+            message = detail
+        elif detail:
+            message += f": {detail}"
+    return _failed(call, message)
+
+
+class _Threads:
+    """Reused daemon threads. The standard pool would make exit wait for a call that hangs."""
+
+    def __init__(self, name: str) -> None:
+        self._name = f"tool-{name}"
+        self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._threads = 0
+        self._unfinished = 0
+
+    def submit(self, job: Callable[[], None]) -> None:
+        with self._lock:
+            if self._threads <= self._unfinished and self._threads < MAX_THREADS:
+                threading.Thread(target=self._work, name=self._name, daemon=True).start()
+                self._threads += 1
+            self._unfinished += 1
+        self._jobs.put(job)
+
+    def _work(self) -> None:
+        while True:
+            try:
+                self._jobs.get(timeout=IDLE_SECONDS)()
+            except Empty:
+                with self._lock:
+                    if self._threads > self._unfinished:
+                        self._threads -= 1
+                        return
+            else:
+                with self._lock:
+                    self._unfinished -= 1

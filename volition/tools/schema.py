@@ -1,0 +1,119 @@
+"""A tool's signature, and its arguments and result between terms and Python."""
+
+import inspect
+import json
+import re
+import typing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Final
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+
+from volition.plans.vocabulary import Signature
+from volition.terms.convert import from_python, to_python
+from volition.terms.errors import Failure
+from volition.terms.model import Term, atom_name
+from volition.terms.printing import brief
+from volition.tools.declaration import Policy, policy_of
+
+_NAME: Final = re.compile(r"[a-z]\w*")
+_NUMBER: Final = re.compile(r"0|-?[1-9][0-9]{0,17}|-?(0|[1-9][0-9]{0,17})\.[0-9]{0,14}[1-9]")
+
+
+class Tool:
+    """A function that plans can call. Raises ``TypeError``, with advice, if they could not."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.name = function.__name__
+        self.policy = policy_of(function) or Policy()
+        self.is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
+        parameters = self._parameters()
+        hints = self._hints()
+        self._adapters: dict[str, TypeAdapter[Any]] = {}
+        schemas = {}
+        for parameter in parameters:
+            name = parameter.name
+            try:
+                adapter = self._adapters[name] = TypeAdapter(hints.get(name, Any))
+                schemas[name] = adapter.json_schema()
+            except PydanticUserError:
+                raise TypeError(
+                    f"a plan cannot supply {name}, a {inspect.formatannotation(hints[name])}; use "
+                    "str, int, float, bool, a list, a dict, a dataclass or a pydantic model"
+                ) from None
+        self.signature = Signature(
+            self.name,
+            schemas,
+            inspect.getdoc(function) or "",
+            kind="tool",
+            optional=sum(parameter.default is not parameter.empty for parameter in parameters),
+            result=_result_schema(hints.get("return", Any)),
+        )
+
+    def _parameters(self) -> list[inspect.Parameter]:
+        if not _NAME.fullmatch(self.name):
+            raise TypeError(f"a plan cannot call {self.name}; start it with a lower-case letter")
+        if inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(self.function):
+            raise TypeError(f"{self.name} yields; a tool must return its result")
+        parameters = []
+        for p in inspect.signature(self.function).parameters.values():
+            if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD):
+                parameters.append(p)
+            elif p.default is p.empty:
+                raise TypeError(f"a plan cannot supply {p}; give {self.name} plain parameters")
+        return parameters
+
+    def _hints(self) -> dict[str, Any]:
+        try:
+            return typing.get_type_hints(self.function, include_extras=True)
+        except Exception as error:
+            raise TypeError(f"cannot read the type hints of {self.name}: {error}") from None
+
+    def arguments(self, args: Sequence[Term]) -> list[Any]:
+        """The values to call the function with, or a ``Failure``."""
+        return [self._argument(name, arg) for name, arg in zip(self._adapters, args, strict=False)]
+
+    def _argument(self, name: str, term: Term) -> Any:
+        # Strict, because guards have judged the term: "yes" must not turn into true behind them.
+        faults = []
+        for spelling in _spellings(term):
+            try:
+                return self._adapters[name].validate_json(spelling, strict=True)
+            except ValidationError as error:
+                faults.append(error.errors()[0])
+        where = ".".join(map(str, (name, *faults[0]["loc"])))
+        message = f"{self.name}: argument {where}: {faults[0]['msg']}, but got {brief(term)}"
+        raise Failure("action_failed", message)
+
+    def result(self, value: object) -> Term | None:
+        """The term for what the function returned, or a ``Failure``."""
+        if self.signature.result is None:
+            return None
+        with suppress(Failure):
+            return from_python(value)
+        try:
+            return from_python(to_jsonable_python(value))
+        except (Failure, ValueError) as error:
+            message = f"{self.name} returned a value that a plan cannot hold: {error}"
+            raise Failure("action_failed", message) from None
+
+
+def _spellings(term: Term) -> Iterator[str]:
+    """The term as JSON; then ``true`` as a name, or a topic level such as ``"5"`` as a number."""
+    yield json.dumps(to_python(term))
+    if name := atom_name(term):
+        yield json.dumps(name)
+    elif isinstance(term, str) and _NUMBER.fullmatch(term):
+        yield term
+
+
+def _result_schema(hint: Any) -> dict[str, Any] | None:
+    if hint is type(None):
+        return None
+    try:
+        return TypeAdapter(hint).json_schema(mode="serialization")
+    except PydanticUserError:
+        return {}
