@@ -245,7 +245,9 @@ class Builder:
         elif prefix == "?" or is_belief(term) or (functor is RULE and "!" not in prefix):
             step = form(prefix, term)
         else:
-            raise _mistake(operand, f"{prefix} must be followed by a literal, such as {prefix}go(1)")
+            raise _mistake(
+                operand, f"{prefix} must be followed by a literal, such as {prefix}go(1)"
+            )
         self._node(step, [node])
         return step
 
@@ -259,10 +261,9 @@ class Builder:
 
     def as_body(self, node: Node) -> Term:
         """The steps of a node, as a body."""
-        if not node.is_term and form_name(node.term) == ";":
-            body: Term = node.term
-            return body
-        body = self._node(form(";", self._step(node)), [node]).term
+        if node.is_term or form_name(node.term) != ";":
+            node = self._node(form(";", self._step(node)), [node])
+        body: Term = node.term
         return body
 
     def join(self, parts: Parts) -> Node:

@@ -138,7 +138,9 @@ class Sentence:
         if word.type == "DOTTED" and before and before[-1].end_pos == start:
             return "Leave a space after a full stop, and put ; between steps."
         if opened and word in _CLOSERS.values():
-            return f"The last {opened} needs a term before its {_CLOSERS[opened]}, or is not closed."
+            return (
+                f"The last {opened} needs a term before its {_CLOSERS[opened]}, or is not closed."
+            )
         if opened and opened != "{":
             return f"Put a comma between terms, or close the {opened} with {_CLOSERS[opened]}"
         return "Put ; between steps, & between conditions and a full stop after the last."

@@ -24,7 +24,7 @@ from volition.terms.model import (
     struct,
     too_large,
 )
-from volition.terms.order import sort_key
+from volition.terms.order import members, sort_key
 from volition.terms.printing import plain_text, show
 
 NULL = struct("null")
@@ -88,8 +88,7 @@ def to_python(term: Term) -> Any:
     if isinstance(term, Collection):
         if term.kind == "map":
             return {plain_text(key): to_python(value) for key, value in term.entries.items()}
-        members = term.entries if term.kind == "set" else term.entries.values()
-        return [to_python(member) for member in members]
+        return [to_python(member) for member in members(term)]
     name = atom_name(term)
     if name is None:
         return show(term)

@@ -34,7 +34,7 @@ def duration(term: object) -> float:
 
 def show_duration(ms: float) -> str:
     """The two largest units of a duration, such as ``1h30m``."""
-    parts = []
+    parts: list[str] = []
     left = math.ceil(ms)
     for unit, length in _UNITS.items():
         amount, left = divmod(left, length)

@@ -24,5 +24,12 @@ def sort_key(term: Term) -> tuple[Any, ...]:
     return (5, term.name)
 
 
+def members(collection: Collection) -> list[Term]:
+    """What a set or queue holds, in its order, or a map's keys."""
+    entries = collection.entries
+    found = list(entries if collection.kind in ("map", "set") else entries.values())
+    return sorted(found, key=sort_key) if collection.kind in ("set", "priority") else found
+
+
 def _keys(terms: list[Term] | tuple[Term, ...]) -> list[tuple[Any, ...]]:
     return [sort_key(term) for term in terms]

@@ -28,7 +28,7 @@ from volition.terms.model import (
     deref,
     too_large,
 )
-from volition.terms.order import sort_key
+from volition.terms.order import members
 from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, PLAN, RULE, TAIL, form_name
 
 KEYWORDS: Final = frozenset(("not", "div", "mod", "if", "elif", "else", "for", "while"))
@@ -199,12 +199,11 @@ class _Printer:
             for index, (key, value) in enumerate(entries.items()):
                 self._write("," if index else "")
                 self._joined((key, value), "->", self.term)
-        elif collection.kind == "queue" or collection.size > self._room:
+        elif len(entries) > self._room:
             # What will not fit is not sorted, so that a brief text costs little.
             self._joined(entries if collection.kind == "set" else entries.values(), ",", self.term)
         else:
-            members = entries if collection.kind == "set" else entries.values()
-            self._joined(sorted(members, key=sort_key), ",", self.term)
+            self._joined(members(collection), ",", self.term)
         self._write("}" if collection.kind in ("map", "set") else "]")
 
     def _operation(self, term: Struct) -> None:

@@ -1,0 +1,8 @@
+"""Jason's internal actions and functions that need no agent, clock or source of randomness."""
+
+from volition.beliefs.builtins import Builtin, defined_in
+from volition.plans.stdlib import containers, lists, maths, meta, strings
+
+__all__ = ["STANDARD"]
+
+STANDARD: list[Builtin] = defined_in(lists, strings, containers, meta, maths)

@@ -1,0 +1,211 @@
+"""Maps, sets and queues, which change in place.
+
+A queue's entries are numbered without a gap. A priority queue's are a binary heap, from 0.
+"""
+
+from collections.abc import Iterator
+
+from volition.beliefs.builtins import Match, Outcome, internal_action
+from volition.plans.stdlib.lists import items_of
+from volition.terms.model import Collection, Term, is_plain, make_list
+from volition.terms.order import sort_key
+from volition.terms.printing import brief
+from volition.terms.unification import rename
+
+
+def _expect(kind: str, collection: Collection) -> Collection:
+    found = "queue" if collection.kind == "priority" else collection.kind
+    if found != kind:
+        raise ValueError(f"a {kind} is needed, but got a {found}")
+    return collection
+
+
+def _key(term: Term) -> Term:
+    if not is_plain(term):
+        raise ValueError(f"{brief(term)} cannot be a key: it has variables or annotations")
+    return term
+
+
+def _taken(value: Term) -> Term:
+    """A stored value, safe from being bound. A collection stays shared, to be changed in place."""
+    return value if type(value) is Collection else rename(value)
+
+
+def _clear(collection: Collection) -> None:
+    collection.entries.clear()
+    collection.size = collection.depth = 1
+
+
+@internal_action(".map.create")
+def map_create(new: Term) -> Match:
+    return new, Collection("map")
+
+
+@internal_action(".map.put")
+def map_put(map_: Collection, key: Term, value: Term, *more: Term) -> None:
+    if len(more) % 2:
+        raise ValueError(f"the key {brief(more[-1])} has no value")
+    pairs = (key, value, *more)
+    for index in range(0, len(pairs), 2):
+        _expect("map", map_).put(_key(pairs[index]), rename(pairs[index + 1]))
+
+
+@internal_action(".map.get")
+def map_get(map_: Collection, key: Term, value: Term, default: Term | None = None) -> Outcome:
+    found = _expect("map", map_).entries.get(key)
+    if found is None:
+        return default is not None and (value, default)
+    return value, _taken(found)
+
+
+@internal_action(".map.remove")
+def map_remove(map_: Collection, key: Term, value: Term | None = None) -> Outcome:
+    found = _expect("map", map_).pop(key)
+    return found is not None and (value is None or (value, found))
+
+
+@internal_action(".map.key")
+def map_key(map_: Collection, key: Term) -> Outcome:
+    entries = _expect("map", map_).entries
+    return key in entries if is_plain(key) else ((key, other) for other in list(entries))
+
+
+@internal_action(".map.value")
+def map_value(map_: Collection, value: Term) -> Iterator[Match]:
+    return ((value, _taken(other)) for other in list(_expect("map", map_).entries.values()))
+
+
+@internal_action(".map.copy")
+def map_copy(map_: Collection, copy: Term) -> Match:
+    return copy, rename(_expect("map", map_))
+
+
+@internal_action(".map.clear")
+def map_clear(map_: Collection) -> None:
+    _clear(_expect("map", map_))
+
+
+@internal_action(".set.create")
+def set_create(new: Term) -> Match:
+    return new, Collection("set")
+
+
+@internal_action(".set.add")
+def set_add(set_: Collection, member: Term) -> None:
+    _expect("set", set_).put(_key(member), 0)
+
+
+@internal_action(".set.add_all")
+def set_add_all(set_: Collection, others: Term) -> None:
+    _expect("set", set_)
+    for member in items_of(others):
+        set_.put(_key(member), 0)
+
+
+set_union = internal_action(".set.union")(set_add_all.run)
+
+
+@internal_action(".set.remove")
+def set_remove(set_: Collection, member: Term) -> None:
+    _expect("set", set_).pop(member)
+
+
+@internal_action(".set.difference")
+def set_difference(set_: Collection, others: Term) -> None:
+    _expect("set", set_)
+    for member in items_of(others):
+        set_.pop(member)
+
+
+@internal_action(".set.intersection")
+def set_intersection(set_: Collection, others: Term) -> None:
+    for member in _expect("set", set_).entries.keys() - items_of(others):
+        set_.pop(member)
+
+
+@internal_action(".set.copy")
+def set_copy(set_: Collection, copy: Term) -> Match:
+    return copy, rename(_expect("set", set_))
+
+
+@internal_action(".set.clear")
+def set_clear(set_: Collection) -> None:
+    _clear(_expect("set", set_))
+
+
+@internal_action(".queue.create")
+def queue_create(new: Term, kind: str | None = None) -> Match:
+    if kind not in (None, "priority"):
+        raise ValueError(f"the second argument can only be priority, not {kind}")
+    return new, Collection(kind or "queue")
+
+
+def _front(queue: Collection) -> int:
+    # Reading a dict from the front would step over every entry that was removed there.
+    last = next(reversed(queue.entries), -1) if queue.kind == "queue" else len(queue.entries) - 1
+    assert isinstance(last, int)
+    return last + 1 - len(queue.entries)
+
+
+def _swap_if_less(heap: dict[Term, Term], child: int, parent: int) -> bool:
+    less = sort_key(heap[child]) < sort_key(heap[parent])
+    if less:
+        heap[child], heap[parent] = heap[parent], heap[child]
+    return less
+
+
+@internal_action(".queue.add")
+def queue_add(queue: Collection, item: Term) -> None:
+    index = _front(_expect("queue", queue)) + len(queue.entries)
+    queue.put(index, rename(item))
+    if queue.kind == "priority":
+        while index and _swap_if_less(queue.entries, index, (index - 1) // 2):
+            index = (index - 1) // 2
+
+
+@internal_action(".queue.add_all")
+def queue_add_all(queue: Collection, items: Term) -> None:
+    for item in items_of(items):
+        queue_add.run(queue, item)
+
+
+@internal_action(".queue.head")
+def queue_head(queue: Collection, item: Term) -> Outcome:
+    found = queue.entries.get(_front(_expect("queue", queue)))
+    return found is not None and (item, _taken(found))
+
+
+@internal_action(".queue.remove")
+def queue_remove(queue: Collection, item: Term) -> Outcome:
+    if _expect("queue", queue).kind == "priority" and queue.entries:
+        found = queue.pop(_sink_least(queue.entries))
+    else:
+        found = queue.pop(_front(queue))
+    return found is not None and (item, found)
+
+
+def _sink_least(heap: dict[Term, Term]) -> int:
+    """Move the least item to the last position, which is returned, and mend the rest."""
+    last, parent = len(heap) - 1, 0
+    heap[0], heap[last] = heap[last], heap[0]
+    while children := range(2 * parent + 1, min(2 * parent + 3, last)):
+        child = min(children, key=lambda index: sort_key(heap[index]))
+        if not _swap_if_less(heap, child, parent):
+            break
+        parent = child
+    return last
+
+
+@internal_action(".queue.to_list")
+def queue_to_list(queue: Collection, items: Term) -> Match:
+    return items, make_list(items_of(_expect("queue", queue)))
+
+
+@internal_action(".queue.copy")
+def queue_copy(queue: Collection, copy: Term) -> Match:
+    return copy, rename(_expect("queue", queue))
+
+
+@internal_action(".queue.clear")
+def queue_clear(queue: Collection) -> None:
+    _clear(_expect("queue", queue))

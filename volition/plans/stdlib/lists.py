@@ -1,0 +1,234 @@
+"""Lists. Where it makes sense, the same actions take strings, maps, sets and queues."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from volition.beliefs.builtins import Match, Outcome, function, internal_action
+from volition.terms import convert
+from volition.terms.errors import Failure
+from volition.terms.model import (
+    MAX_SIZE,
+    NIL,
+    Collection,
+    Cons,
+    Nil,
+    Term,
+    Var,
+    deref,
+    is_plain,
+    make_list,
+    split_list,
+    too_large,
+)
+from volition.terms.order import members, sort_key
+from volition.terms.printing import brief, plain_text
+from volition.terms.unification import rename, unifiable
+
+
+def items_of(term: Term) -> list[Term]:
+    """The items of a list, the members of a set or queue, or the keys of a map."""
+    if isinstance(term, Collection):
+        return [rename(member) for member in members(term)]
+    if not isinstance(term, (Cons, Nil)):
+        found = f"{term.name} has no value" if type(term) is Var else f"got {brief(term)}"
+        raise ValueError(f"a list is needed, but {found}")
+    return split_list(term)[0]
+
+
+def _each(term: Term) -> Iterator[Term]:
+    """As ``items_of``, but an early answer does not cost the whole list."""
+    if isinstance(term, str):
+        yield from term
+    elif type(term) is not Cons:
+        yield from items_of(term)
+    while type(term) is Cons:
+        yield term.head
+        term = deref(term.tail)
+
+
+def _sorted(items: Iterable[Term]) -> Term:
+    return make_list(sorted(items, key=sort_key))
+
+
+@internal_action(".member")
+def member(item: Term, whole: Term) -> Outcome:
+    if isinstance(whole, Collection) and whole.kind in ("map", "set") and is_plain(item):
+        return item in whole.entries
+    if not isinstance(whole, (Cons, Collection)):
+        return False
+    return ((item, other) for other in _each(whole))
+
+
+@function(".length")
+def length_of(whole: Term) -> int:
+    if isinstance(whole, Collection):
+        return len(whole.entries)
+    return len(whole if isinstance(whole, str) else items_of(whole))
+
+
+@internal_action(".length")
+def length(whole: Term, count: Term) -> Outcome:
+    return isinstance(whole, (str, Cons, Nil, Collection)) and (count, length_of.run(whole))
+
+
+@internal_action(".empty")
+def empty(whole: Term) -> bool:
+    return not whole.entries if isinstance(whole, Collection) else whole is NIL or whole == ""
+
+
+@internal_action(".concat")
+def concat(first: Term, second: Term, *others: Term) -> Match:
+    *parts, result = first, second, *others
+    if isinstance(first, (Cons, Nil)):
+        if sum(part.size for part in parts if isinstance(part, Cons)) > MAX_SIZE:
+            raise too_large(0)
+        return result, make_list([item for part in parts for item in items_of(part)])
+    joined = ""
+    for part in parts:
+        if type(part) is Var:
+            raise Failure("ia_failed", f"{part.name} has no value, and .concat needs one")
+        joined = convert.text(joined + plain_text(part))
+    return result, joined
+
+
+@internal_action(".nth")
+def nth(index: Term, whole: Term, item: Term) -> Outcome:
+    if type(index) is Var:
+        wanted = make_list([index, item])
+        return ((wanted, make_list(pair)) for pair in enumerate(_each(whole)))
+    if not isinstance(index, (int, float)):
+        raise ValueError(f"a position is a number, not {brief(index)}")
+    if isinstance(whole, str) and 0 <= index < len(whole):
+        return item, whole[int(index)]
+    if 0 <= index <= MAX_SIZE:
+        for found in islice(_each(whole), int(index), None):
+            return item, found
+    raise ValueError(f"there is no position {brief(index)} in {brief(whole, 60)}")
+
+
+@internal_action(".delete")
+def delete(what: Term, second: Term, third: Term, fourth: Term | None = None) -> Match:
+    whole, result = (second, third) if fourth is None else (third, fourth)
+    if isinstance(what, (int, float)):
+        end = what + 1 if fourth is None else second
+        if not isinstance(end, (int, float)):
+            raise ValueError(f"a position is a number, not {brief(end)}")
+        start = max(int(what), 0)
+        stop = max(int(end), start)
+        if isinstance(whole, str):
+            return result, whole[:start] + whole[stop:]
+        items = items_of(whole)
+        return result, make_list(items[:start] + items[stop:])
+    if fourth is not None:
+        raise ValueError(f"a position is a number, not {brief(what)}")
+    if isinstance(what, str) and not isinstance(whole, (Cons, Nil, Var)):
+        return result, plain_text(whole).replace(what, "")
+    return result, make_list([item for item in items_of(whole) if not unifiable(what, item)])
+
+
+@function(".reverse")
+def reverse(whole: Term) -> Term:
+    if isinstance(whole, (Cons, Nil)):
+        items, tail = split_list(whole)
+        return make_list(items[::-1], tail)
+    if isinstance(whole, (Var, Collection)):
+        return make_list(items_of(whole)[::-1])
+    return plain_text(whole)[::-1]
+
+
+@function(".sort")
+def sort(whole: Term) -> Term:
+    return _sorted(items_of(whole))
+
+
+def _some(whole: Term) -> list[Term]:
+    if items := items_of(whole):
+        return items
+    raise ValueError("the list is empty")
+
+
+@function(".min")
+def least_of(whole: Term) -> Term:
+    return min(_some(whole), key=sort_key)
+
+
+@function(".max")
+def greatest_of(whole: Term) -> Term:
+    return max(_some(whole), key=sort_key)
+
+
+@internal_action(".min")
+def least(whole: Term, item: Term) -> Outcome:
+    return not empty.run(whole) and (item, least_of.run(whole))
+
+
+@internal_action(".max")
+def greatest(whole: Term, item: Term) -> Outcome:
+    return not empty.run(whole) and (item, greatest_of.run(whole))
+
+
+def _lengths(part: Term, most: int) -> Iterable[int]:
+    """The lengths that a part may have, longest first."""
+    items, tail = split_list(part)
+    if isinstance(part, str) or tail is NIL:
+        known = len(part if isinstance(part, str) else items)
+        return [known] if known <= most else []
+    return range(most, len(items) - 1, -1)
+
+
+def _sliceable(whole: Term) -> str | list[Term]:
+    return whole if isinstance(whole, str) else items_of(whole)
+
+
+def _joined(items: str | list[Term]) -> Term:
+    return items if isinstance(items, str) else make_list(items)
+
+
+@internal_action(".prefix")
+def prefix(part: Term, whole: Term) -> Iterator[Match]:
+    items = _sliceable(whole)
+    for count in _lengths(part, len(items)):
+        yield part, _joined(items[:count])
+
+
+@internal_action(".suffix")
+def suffix(part: Term, whole: Term) -> Iterator[Match]:
+    items = _sliceable(whole)
+    for count in _lengths(part, len(items)):
+        yield part, _joined(items[len(items) - count :])
+
+
+@internal_action(".sublist")
+def sublist(part: Term, whole: list[Term]) -> Iterator[Match]:
+    for start in range(len(whole)):
+        for count in _lengths(part, len(whole) - start):
+            if count:
+                yield part, make_list(whole[start : start + count])
+    yield part, NIL
+
+
+@function(".union")
+def union(left: Term, right: Term) -> Term:
+    return _sorted(dict.fromkeys(items_of(left) + items_of(right)))
+
+
+@function(".intersection")
+def intersection(left: Term, right: Term) -> Term:
+    others = set(items_of(right))
+    return _sorted(item for item in dict.fromkeys(items_of(left)) if item in others)
+
+
+@function(".difference")
+def difference(left: Term, right: Term) -> Term:
+    others = set(items_of(right))
+    return _sorted(item for item in dict.fromkeys(items_of(left)) if item not in others)
+
+
+@internal_action(".range")
+def range_(value: Term, first: float, last: float, step: int = 1) -> Outcome:
+    if not step:
+        raise ValueError("the step cannot be 0")
+    numbers = range(int(first), int(last) + (1 if step > 0 else -1), step)
+    if type(value) is Var:
+        return ((value, number) for number in numbers)
+    return isinstance(value, (int, float)) and int(value) in numbers

@@ -1,0 +1,86 @@
+"""Strings. Any other term given for one stands for its printed text."""
+
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from volition.beliefs.builtins import Match, Outcome, function, internal_action
+from volition.plans.parser import parse_term
+from volition.plans.program import LoadError
+from volition.terms import convert
+from volition.terms.errors import Failure
+from volition.terms.model import MAX_TEXT, Term, Var
+from volition.terms.printing import brief, plain_text, show
+
+MAX_PARSED: Final = 1_000_000
+"""Characters that ``.term2string`` will read, since nothing else runs meanwhile."""
+
+_REFERENCE: Final = re.compile(r"\\(.)|\$(\d)|\$\{(\w+)\}", re.DOTALL)
+
+
+def _text(term: Term) -> str:
+    if type(term) is Var:
+        raise ValueError(f"{term.name} has no value")
+    return plain_text(term)
+
+
+@internal_action(".substring")
+def substring(
+    first: Term, second: Term, start: Term | None = None, end: int | None = None
+) -> Outcome:
+    text = _text(first)
+    if start is None:
+        return text in _text(second)
+    if type(second) is not Var and end is None:
+        return _positions(text, _text(second), start)
+    stop = len(text) if end is None else end
+    if not isinstance(start, (int, float)) or not 0 <= start <= stop <= len(text):
+        raise ValueError(f"{brief(text, 60)} has no part from {brief(start)} to {stop}")
+    return second, text[int(start) : stop]
+
+
+def _positions(part: str, whole: str, position: Term) -> Iterator[Match]:
+    found = whole.find(part)
+    while found >= 0:
+        yield position, found
+        found = whole.find(part, found + 1)
+
+
+@function(".lower_case")
+def lower_case(text: Term) -> str:
+    return _text(text).lower()
+
+
+@function(".upper_case")
+def upper_case(text: Term) -> str:
+    return _text(text).upper()
+
+
+@function(".replace")
+def replace(text: Term, pattern: str, replacement: str) -> str:
+    """As in Jason, the pattern is a regular expression and ``$1`` is its first group."""
+    written = 0
+
+    def expand(match: re.Match[str]) -> str:
+        nonlocal written
+        new = _REFERENCE.sub(lambda r: r[1] or match[r[3] or int(r[2])] or "", replacement)
+        written += len(new)
+        if written > MAX_TEXT:
+            raise Failure("limit_exceeded", f"a string has more than {MAX_TEXT:,} characters")
+        return new
+
+    return re.sub(pattern, expand, _text(text))
+
+
+@internal_action(".term2string")
+def term2string(term: Term, text: Term) -> Match:
+    if type(term) is not Var:
+        return text, convert.text(show(term))
+    if not isinstance(text, str):
+        raise ValueError("it needs a term to write or a string to read")
+    if len(text) > MAX_PARSED:
+        raise Failure("limit_exceeded", f".term2string reads at most {MAX_PARSED:,} characters")
+    try:
+        return term, parse_term(text)
+    except LoadError as error:
+        raise ValueError(f"{brief(text, 60)} is not a term: {error.problems[0].message}") from None
