@@ -1,0 +1,179 @@
+"""Opening a connection: DNS, TLS, websockets and the login, all by paho and off the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import selectors
+import socket
+import ssl
+import threading
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Final
+
+from volition.brokers.settings import BrokerSettings
+
+if TYPE_CHECKING:
+    from paho.mqtt.client import Client
+
+PATIENCE: Final = 10.0
+"""Seconds for each step of connecting."""
+WINDOW: Final = 1000
+"""The most unacknowledged messages in either direction."""
+
+_NEVER_EXPIRES: Final = 0xFFFFFFFF
+_BAD_LOGIN: Final = (0x86, 0x87, 0x8A, 0x8C)
+_BAD_VERSION: Final = (0x81, 0x82, 0x84)
+
+
+class DialError(Exception):
+    """There is no connection. ``event`` is the line for the log, and the message is its cause."""
+
+    def __init__(self, event: str, cause: str, maybe_version: bool = False) -> None:
+        super().__init__(cause)
+        self.event = event
+        self.maybe_version = maybe_version
+
+
+@dataclass(frozen=True)
+class Line:
+    """A connection that the broker has accepted, and the terms it set."""
+
+    client: Client
+    """Owns the socket, and closes it when collected."""
+    socket: Any
+    v5: bool
+    resumed: bool
+    keepalive: float
+    window: int
+    max_packet: int
+
+
+@dataclass(frozen=True)
+class Dialer:
+    """Connects one agent to its broker."""
+
+    settings: BrokerSettings
+    client_id: str
+    status_topic: str
+
+    async def dial(self, fresh: bool) -> Line:
+        """Connect or raise ``DialError``. If ``fresh``, end any session that the broker holds."""
+        result: Future[Line] = Future()
+
+        def work() -> None:
+            if result.set_running_or_notify_cancel():
+                try:
+                    result.set_result(self._negotiate(fresh))
+                except Exception as error:
+                    result.set_exception(error)
+
+        # Not the loop's executor: a host that does not answer would then hold up the exit.
+        threading.Thread(target=work, name="volition-dial", daemon=True).start()
+        return await asyncio.wrap_future(result)
+
+    def _negotiate(self, fresh: bool) -> Line:
+        protocol = "3.1.1" if self.settings.embedded else self.settings.protocol
+        if protocol != "3.1.1":
+            try:
+                return self._connect(v5=True, clean=fresh)
+            except DialError as error:
+                if protocol == "5" or not error.maybe_version:
+                    raise
+        if fresh:  # MQTT 3.1.1 cannot both end a session and begin a lasting one.
+            self._connect(v5=False, clean=True).client.disconnect()
+        return self._connect(v5=False, clean=False)
+
+    def _connect(self, v5: bool, clean: bool) -> Line:
+        from paho.mqtt.packettypes import PacketTypes
+        from paho.mqtt.properties import Properties
+
+        url = self.settings.url
+        keepalive = round(self.settings.keepalive / 1000)
+        options: dict[str, Any] = {}
+        if v5:
+            wishes: Any = Properties(PacketTypes.CONNECT)
+            wishes.SessionExpiryInterval = _NEVER_EXPIRES
+            wishes.ReceiveMaximum = WINDOW
+            options = {"clean_start": clean, "properties": wishes}
+        client = self._client(v5, clean)
+        try:
+            client.connect(url.host, url.port, keepalive, **options)
+            resumed, terms = self._await_answer(client)
+        except ssl.SSLCertVerificationError as error:
+            cause = f"{error.verify_message}; check the URL's host and ca_file"
+            raise DialError("the broker's certificate is not trusted", cause) from None
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            raise DialError("cannot reach the broker", cause) from None
+        sock: Any = client.socket()
+        with socket.fromfd(sock.fileno(), socket.AF_INET, socket.SOCK_STREAM) as same:
+            same.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return Line(
+            client,
+            sock,
+            v5,
+            resumed,
+            getattr(terms, "ServerKeepAlive", 0) or keepalive,
+            # Under MQTT 3.1.1 a broker cannot state its limit, and some take no more than 100.
+            min(getattr(terms, "ReceiveMaximum", WINDOW if v5 else 100), WINDOW),
+            getattr(terms, "MaximumPacketSize", 1 << 28),
+        )
+
+    def _client(self, v5: bool, clean: bool) -> Client:
+        from paho.mqtt.client import Client, MQTTv5, MQTTv311
+        from paho.mqtt.enums import CallbackAPIVersion
+
+        settings = self.settings
+        client = Client(
+            CallbackAPIVersion.VERSION2,
+            self.client_id,
+            clean_session=None if v5 else clean,
+            protocol=MQTTv5 if v5 else MQTTv311,
+            transport="websockets" if settings.url.scheme in ("ws", "wss") else "tcp",
+            reconnect_on_failure=False,
+        )
+        client.connect_timeout = PATIENCE
+        client.ws_set_options(settings.url.path or "/mqtt")
+        client.username_pw_set(*settings.login)
+        client.will_set(self.status_topic, "offline", qos=1, retain=True)
+        if settings.secure:
+            client.tls_set_context(self._tls())
+        return client
+
+    def _tls(self) -> ssl.SSLContext:
+        settings = self.settings
+        try:
+            context = ssl.create_default_context(cafile=settings.ca_file)
+            if settings.cert_file:
+                # With no password given, OpenSSL would ask the terminal for an encrypted key's.
+                context.load_cert_chain(settings.cert_file, settings.key_file, password="")
+        except OSError as error:
+            cause = f"{error.strerror}; ca_file, cert_file and key_file must be unencrypted PEM"
+            raise DialError("cannot load the TLS files", cause) from None
+        return context
+
+    def _await_answer(self, client: Client) -> tuple[bool, Any]:
+        """Read the CONNACK, and not a byte more."""
+        answers: list[Any] = []
+        client.on_connect = lambda _client, _data, *answer: answers.append(answer)
+        deadline = time.monotonic() + PATIENCE
+        with selectors.DefaultSelector() as selector:
+            selector.register(client.socket().fileno(), selectors.EVENT_READ)  # type: ignore[union-attr]
+            while not answers:
+                if time.monotonic() > deadline:
+                    raise TimeoutError("it does not answer")
+                selector.select(0.05)
+                if (client.loop_write() or client.loop_read()) and not answers:
+                    needs = "a cert_file" if self.settings.secure else "TLS or websockets"
+                    cause = f"it hung up without an answer; this port may need {needs}"
+                    raise DialError("the broker refused the connection", cause, maybe_version=True)
+        flags, reason, terms = answers[0]
+        if reason.value in _BAD_LOGIN:
+            cause = f"{reason}; check username and password"
+            raise DialError("the broker refused the login", cause)
+        if reason.is_failure:
+            maybe_version = reason.value in _BAD_VERSION
+            raise DialError("the broker refused the connection", str(reason), maybe_version)
+        return flags.session_present, terms

@@ -1,0 +1,72 @@
+"""A broker inside the daemon, for trying things out. Importing this loads amqtt, which is slow."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from amqtt.broker import Broker
+from amqtt.errors import BrokerError
+from amqtt.plugins.base import BaseAuthPlugin
+from amqtt.session import Session
+
+__all__ = ["EmbeddedBrokerError", "embedded_broker"]
+
+
+class EmbeddedBrokerError(Exception):
+    """The broker cannot start. The message says why, and what to do."""
+
+
+class Welcome(BaseAuthPlugin):
+    """Lets everyone in. amqtt's own plugin for that also turns off queues for absent clients."""
+
+    async def authenticate(self, *, session: Session) -> bool:
+        return True
+
+
+class _Broker(Broker):
+    """amqtt, corrected where an agent would lose or invent messages."""
+
+    async def _publish_session_retained_messages(self, session: Session) -> None:
+        # amqtt marks a returning client's backlog as retained, and agents skip retained events.
+        handler, backlog = self._get_handler(session), session.retained_messages
+        sends = []
+        while handler and not backlog.empty():
+            held = backlog.get_nowait()
+            sends.append(handler.mqtt_publish(held.topic, held.data, held.qos, retain=False))
+        await asyncio.gather(*sends, return_exceptions=True)
+
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        # amqtt sends a new client the retained messages of everyone's subscriptions.
+        if any(known is session for known, _ in self._subscriptions.get(subscription[0], ())):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
+
+
+@asynccontextmanager
+async def embedded_broker(host: str = "127.0.0.1", port: int = 1883) -> AsyncIterator[None]:
+    """Serve MQTT 3.1.1 to anyone who can reach the address. Nothing is kept on disk."""
+    for name in ("amqtt", "transitions"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    broker = _Broker(
+        {
+            "listeners": {"default": {"type": "tcp", "bind": address}},
+            "plugins": {f"{__name__}.{Welcome.__name__}": {}},
+        }
+    )
+    try:
+        await broker.start()
+    except BrokerError as error:
+        code = getattr(error.__cause__, "errno", None) or 0
+        cause = os.strerror(code) if code > 0 else error.__cause__
+        raise EmbeddedBrokerError(
+            f"the embedded broker cannot listen on {address}: {cause}. Choose another address in "
+            f'[broker] or, if a broker is there already, write url = "mqtt://{address}".'
+        ) from None
+    try:
+        yield
+    finally:
+        await broker.shutdown()

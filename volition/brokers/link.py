@@ -1,0 +1,210 @@
+"""The daemon's connection to its broker, kept up for as long as the agent runs."""
+
+import asyncio
+import random
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from time import monotonic
+from typing import Final
+
+import structlog
+
+from volition.brokers.dial import Dialer, DialError, Line
+from volition.brokers.inbox import FULL, Inbox
+from volition.brokers.reader import PerceptReader
+from volition.brokers.receipts import Receipts
+from volition.brokers.session import OWN, Listener, Message, Session
+from volition.brokers.settings import BrokerSettings
+from volition.brokers.topics import disjoint
+from volition.brokers.wire import SILENT
+from volition.runtime.effects import Publish
+from volition.runtime.inputs import Input
+from volition.runtime.ports import Changes
+
+# All in seconds.
+FIRST_PAUSE: Final = 0.1
+LONGEST_PAUSE: Final = 3.0
+GOODBYE: Final = 1.0
+
+STRIKES: Final = 5
+"""How often in a row a broker may hang up on one message before that is given up."""
+
+log = structlog.get_logger()
+
+
+class MqttLink:
+    """A lasting session at QoS 1, whose messages are acknowledged once they are committed."""
+
+    def __init__(
+        self,
+        settings: BrokerSettings,
+        name: str,
+        reader: PerceptReader,
+        receipts: Mapping[str, str],
+    ) -> None:
+        """``receipts`` are the stored rows of that table."""
+        self._log = log.bind(broker=str(settings.url))
+        self._status = f"volition/{name}/status"
+        self._marker = f"volition/{name}/sync"
+        self._dialer = Dialer(settings, settings.client_id or f"volition-{name}", self._status)
+        self._filters = disjoint([*reader.filters, tuple(self._marker.split("/"))])
+        self._max_payload = reader.max_payload
+        self._receipts = Receipts(receipts)
+        self._wake: Callable[[], None] = lambda: None
+        self._inbox = Inbox(
+            reader, self._receipts, self._marker, settings.catch_up, lambda: self._wake()
+        )
+        self._session: Session | None = None
+        self._up: bool | None = None
+        self._online_due = False
+        self._committed: Session | None = None
+        self._taking = True
+        self._turned_away = False
+        self._suspect: int | None = None
+        self._strikes = 0
+
+    async def run(self, wake: Callable[[], None]) -> None:
+        """Stay connected until cancelled, then say ``offline`` and disconnect."""
+        self._wake = wake
+        pause, reported = FIRST_PAUSE, None
+        while True:
+            try:
+                line = await self._dialer.dial(self._receipts.fresh)
+            except DialError as error:
+                if error.event != reported:
+                    self._log.error(error.event, cause=str(error), next="trying until it works")
+                reported = error.event
+            else:
+                reported, began = None, monotonic()
+                await self._serve(line)
+                if monotonic() - began > LONGEST_PAUSE:
+                    pause = FIRST_PAUSE
+            self._set_up(False)
+            # Jitter keeps a fleet from storming a broker that has just come back.
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    def take(self, messages: bool) -> Input | None:
+        """The next input. With ``messages`` false, only one that is not a message."""
+        self._taking = messages
+        item = self._inbox.take(messages)
+        if item is None:
+            self._regulate()
+        return item
+
+    def receipts(self) -> Changes:
+        """The rows that record the messages taken since the last call."""
+        return self._receipts.changes()
+
+    def acknowledge(self) -> None:
+        """Tell the broker that every message taken so far is committed."""
+        self._inbox.acknowledge()
+        self._committed = self._inbox.session
+        self._announce()
+        self._regulate()
+
+    def publish(self, message: Publish) -> None:
+        """Send a message, in order. Does nothing until the loop has heard that the link is up."""
+        session = self._session
+        if session is not None and session is self._inbox.session:
+            session.publish(message)
+            if not session.wire.reading:
+                self._regulate()
+
+    async def _serve(self, line: Line) -> None:
+        receipts = self._receipts
+        listener = Listener(
+            self._on_subscribed,
+            self._on_message,
+            lambda number: self._inbox.delivered.append(number),
+            self._on_burst,
+        )
+        session = Session(line, listener, self._max_payload, receipts.epoch, self._suspect)
+        self._session, self._online_due, self._turned_away = session, False, False
+        session_was = "resumed" if line.resumed else "new"
+        self._log.info("connected", mqtt="5" if line.v5 else "3.1.1", session=session_was)
+        stale = [topic for topic in receipts.filters if topic not in self._filters]
+        receipts.subscribed(self._filters + stale)
+        session.subscribe(self._filters, stale)
+        try:
+            cause = await asyncio.shield(session.wire.closed)
+        except asyncio.CancelledError:
+            await self._leave(session)
+            raise
+        finally:
+            self._session = None
+            session.wire.close("the agent has stopped")
+        self._log.warning("lost the broker", cause=cause)
+        if cause != SILENT and not self._turned_away:
+            self._blame(session)
+
+    async def _leave(self, session: Session) -> None:
+        # From here on nothing is kept or acknowledged: the broker holds it for the next start.
+        self._session = None
+        # If the broker is too slow, it sees the socket close and publishes the will instead.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(GOODBYE):
+                await session.say_goodbye(Publish(OWN, self._status, "offline", retain=True))
+
+    def _blame(self, session: Session) -> None:
+        """Under MQTT 3.1.1, a broker's only way to refuse a message is to hang up."""
+        oldest = next(iter(session.in_flight.values()), None)
+        if oldest is None or oldest.id == OWN:
+            return
+        self._strikes = self._strikes + 1 if oldest.id == self._suspect else 1
+        self._suspect = oldest.id
+        if self._strikes >= STRIKES:
+            cause = f"it hung up on it {STRIKES} times; check its size limit and access rules"
+            log.error("the broker refused a message", topic=oldest.topic, cause=cause)
+            self._inbox.delivered.append(oldest.id)
+
+    def _set_up(self, up: bool) -> None:
+        if up != self._up:
+            self._up = up
+            self._inbox.add_change(self._session if up else None)
+
+    def _on_subscribed(self) -> None:
+        if self._session is not None:
+            self._receipts.subscribed(self._filters)
+            self._set_up(True)
+            # The broker puts this behind all that it holds for us, so its return ends the backlog.
+            self._session.publish(Publish(OWN, self._marker, self._session.marker))
+            self._online_due = True
+            self._announce()
+
+    def _announce(self) -> None:
+        # Only once the session is in the stored state will the next start resume it.
+        if self._online_due and self._session is not None and self._session is self._committed:
+            self._online_due = False
+            self._session.publish(Publish(OWN, self._status, "online", retain=True))
+
+    def _on_message(self, message: Message) -> None:
+        session = self._session
+        if session is None:
+            return
+        if not self._up:  # A resumed session's backlog can come before the new subscriptions.
+            self._set_up(True)
+        _, mid, topic, _ = message
+        if mid:
+            # After one is turned away all are, so that the broker sends them again in order.
+            self._turned_away = self._turned_away or not self._inbox.add_message(session, message)
+        elif not self._inbox.add_message(session, message):
+            cause = "the agent is too far behind, and a broker does not hold messages at QoS 0"
+            log.warning("message dropped", topic=topic, cause=cause)
+
+    def _on_burst(self) -> None:
+        self._regulate()
+        if not self._inbox.empty:
+            self._wake()
+
+    def _regulate(self) -> None:
+        """Read the socket only while there is room, so that the broker holds the backlog."""
+        session = self._session
+        if session is None:
+            return
+        # A full outbox stops the loop taking messages, and only reading on can empty it.
+        stuck = not self._taking and bool(session.in_flight)
+        session.wire.set_reading(self._inbox.size < FULL or stuck)
+        if self._turned_away and self._inbox.size == 0 and not session.in_flight:
+            session.wire.flush()
+            session.wire.close("reconnecting, to be sent the messages for which there was no room")

@@ -1,0 +1,101 @@
+"""The few MQTT packets that pass over an open connection, in versions 3.1.1 and 5.
+
+paho spends more on each message than the rest of the daemon together, mostly on locks, objects
+and three reads a packet, so these are packed here.
+"""
+
+from collections.abc import Iterable
+from typing import Final
+
+PUBLISH: Final = 3
+PUBACK: Final = 4
+SUBACK: Final = 9
+DISCONNECT: Final = 14
+
+RETAIN: Final = 0b0001
+QOS: Final = 0b0110
+DUP: Final = 0b1000
+FAILED: Final = 0x80
+"""Reason codes from here up are refusals."""
+
+PING: Final = b"\xc0\x00"
+GOODBYE: Final = b"\xe0\x00"
+
+
+def read_length(data: bytes | bytearray, at: int) -> tuple[int, int]:
+    """A variable-length integer, and the offset after it. ``IndexError`` if it is cut short."""
+    value = 0
+    for shift in (0, 7, 14, 21):
+        byte = data[at]
+        at += 1
+        value |= (byte & 127) << shift
+        if byte < 128:
+            return value, at
+    raise ValueError("a length has more than four bytes")
+
+
+def _length(value: int) -> bytes:
+    if value < 128:
+        return value.to_bytes()
+    return (value & 127 | 128).to_bytes() + _length(value >> 7)
+
+
+def _text(text: str) -> bytes:
+    data = text.encode()
+    return len(data).to_bytes(2) + data
+
+
+def _packet(header: int, body: bytes) -> bytes:
+    return b"%c%b%b" % (header, _length(len(body)), body)
+
+
+def publish(mid: int, topic: str, payload: str, retain: bool, properties: bytes) -> bytes:
+    """A message at QoS 1."""
+    body = b"".join((_text(topic), mid.to_bytes(2), properties, payload.encode()))
+    return _packet(0x32 | retain, body)
+
+
+def message_id(value: bytes) -> bytes:
+    """MQTT 5 properties that hold only the user property ``message-id``, of under 100 bytes."""
+    return b"%c\x26\x00\x0amessage-id\x00%c%b" % (len(value) + 15, len(value), value)
+
+
+def puback(mid: int) -> bytes:
+    """The acknowledgement of a message."""
+    return b"\x40\x02" + mid.to_bytes(2)
+
+
+def subscribe(mid: int, topic: str, v5: bool) -> bytes:
+    """A subscription at QoS 1."""
+    return _packet(0x82, mid.to_bytes(2) + bytes(v5) + _text(topic) + b"\x01")
+
+
+def unsubscribe(mid: int, topics: Iterable[str], v5: bool) -> bytes:
+    """The end of some subscriptions."""
+    return _packet(0xA2, mid.to_bytes(2) + bytes(v5) + b"".join(map(_text, topics)))
+
+
+def read_publish(header: int, body: bytes, v5: bool) -> tuple[int, str, bytes]:
+    """A message's packet id, which is 0 at QoS 0, its topic and its payload."""
+    at = 2 + (body[0] << 8 | body[1])
+    topic = body[2:at].decode(errors="replace")
+    mid = 0
+    if header & QOS:
+        mid = body[at] << 8 | body[at + 1]
+        at += 2
+    if v5:
+        at = sum(read_length(body, at)) if body[at] else at + 1
+    return mid, topic, body[at:]
+
+
+def reason(code: int) -> str:
+    """What a refusal means."""
+    from paho.mqtt.packettypes import PacketTypes
+    from paho.mqtt.reasoncodes import ReasonCode
+
+    for kind in (PacketTypes.PUBACK, PacketTypes.SUBACK, PacketTypes.DISCONNECT):
+        try:
+            return str(ReasonCode(kind, identifier=code))
+        except (KeyError, ValueError):
+            continue
+    return f"reason code {code}"

@@ -1,0 +1,131 @@
+"""Messages in, readings out."""
+
+from collections.abc import Iterable
+from datetime import UTC, tzinfo
+from typing import Final
+
+import structlog
+
+from volition.brokers.payloads import ABSENT, Payload
+from volition.brokers.percepts import PerceptSettings, names
+from volition.brokers.topics import Trie
+from volition.brokers.values import READERS, read_time
+from volition.runtime.inputs import Perceived, Reading
+from volition.terms.errors import Failure
+from volition.terms.model import Term, Var
+from volition.terms.unification import rename, variables
+
+MAX_PAYLOAD: Final = 1 << 20
+MAX_NESTING: Final = 64
+
+log = structlog.get_logger()
+
+
+class PerceptReader:
+    """Reads each message with every percept whose topic matches, in the order they are written."""
+
+    def __init__(
+        self,
+        percepts: Iterable[PerceptSettings],
+        timezone: tzinfo = UTC,
+        max_payload: int = MAX_PAYLOAD,
+        max_nesting: int = MAX_NESTING,
+    ) -> None:
+        self.max_payload = max_payload
+        self.filters: list[tuple[str, ...]] = []
+        self._max_nesting = max_nesting
+        self._sensors: Trie[tuple[int, _Sensor]] = Trie()
+        for order, settings in enumerate(percepts):
+            self.filters.append(settings.topic.levels)
+            self._sensors.add(settings.topic.levels, (order, _Sensor(settings, timezone)))
+
+    def read(self, topic: str, data: bytes | None, retained: bool = False) -> Perceived | None:
+        """What a message says, if anything. ``data`` is None if it was too large to keep."""
+        levels = topic.split("/")
+        sensors = self._sensors.find(levels)
+        if not sensors:
+            return None
+        if data is None or len(data) > self.max_payload:
+            cause = f"the payload is larger than limits.payload ({self.max_payload:,} bytes)"
+            log.warning("message not read", topic=topic, cause=cause)
+            return None
+        sensors.sort()
+        payload = Payload(data, self._max_nesting)
+        readings = []
+        for _, sensor in sensors:
+            try:
+                reading = sensor.read(levels, payload)
+            except (ValueError, Failure) as error:
+                log.warning("message not read", topic=topic, cause=str(error))
+            else:
+                if reading is not None:
+                    readings.append(reading)
+        return Perceived(topic, tuple(readings), retained) if readings else None
+
+
+class _Sensor:
+    """One percept, laid out for reading many messages."""
+
+    def __init__(self, settings: PerceptSettings, zone: tzinfo) -> None:
+        self.percept = percept = settings.percept
+        self.zone = zone
+        self.time = settings.time
+        self.levels = tuple(settings.topic.variables.items())
+        self.fields = tuple(
+            (name, field.path, field.type == "json", READERS[field.type])
+            for name, field in settings.fields.items()
+        )
+        self.key_fields = frozenset(settings.key)
+        self.value_fields = frozenset(settings.fields) - self.key_fields
+        args = percept.pattern.args
+        lone = [arg.name for arg in args if isinstance(arg, Var)]
+        self.lone = lone if len(lone) == len(args) else None
+
+    def read(self, levels: list[str], payload: Payload) -> Reading | None:
+        values: dict[str, Term] = {}
+        for name, index in self.levels:
+            values[name] = levels[index]
+        unknown = False
+        for name, path, is_json, read in self.fields:
+            if path is not None:
+                raw = payload.document()
+                if raw is not None and (raw := path.find(raw)) is ABSENT:
+                    continue
+            elif is_json:
+                raw = payload.document()
+            else:
+                raw = None if payload.text == "null" else payload.text
+            if raw is None or (value := read(raw)) is None:
+                unknown = True
+            else:
+                values[name] = value
+        complete = len(values) == len(self.levels) + len(self.fields)
+        if not complete and not self._says_enough(values, unknown):
+            return None
+        percept = self.percept
+        if complete and self.lone is not None:
+            args = tuple([values[name] for name in self.lone])
+        else:
+            args = tuple([_fill(arg, values) for arg in percept.pattern.args])
+        key = tuple([args[index] for index in percept.key])
+        sent_at = None if self.time is None else self._sent_at(payload)
+        return Reading(percept, key, None if unknown else args, sent_at)
+
+    def _says_enough(self, values: dict[str, Term], unknown: bool) -> bool:
+        """Whether a message that lacks some values still names a belief and has news of it."""
+        if self.percept.kind != "belief" or not self.key_fields.issubset(values):
+            return False
+        return unknown or not self.value_fields.isdisjoint(values)
+
+    def _sent_at(self, payload: Payload) -> float | None:
+        raw = self.time.find(payload.document()) if self.time else None
+        return None if raw is None or raw is ABSENT else read_time(raw, self.zone)
+
+
+def _fill(arg: Term, values: dict[str, Term]) -> Term:
+    """An argument with its variables' values, or a free variable if one is missing."""
+    if isinstance(arg, (int, float, str)) or arg.plain:
+        return arg
+    if any(name not in values for name in names(arg)):
+        return Var()
+    return rename(arg, {variable: values[variable.name] for variable in variables(arg)})

@@ -1,0 +1,126 @@
+"""The values that devices send, as terms. None is "unknown"; ``ValueError`` is "unreadable"."""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+from typing import Final
+
+from volition.terms.convert import from_python, number
+from volition.terms.model import FALSE, TRUE, Term
+
+UNKNOWN: Final = frozenset(("", "null", "none", "unavailable", "unknown", "nan", "-nan"))
+_BOOLS: Final = dict.fromkeys(("true", "on", "yes", "1"), TRUE) | dict.fromkeys(
+    ("false", "off", "no", "0"), FALSE
+)
+_WHOLE: Final = re.compile(r"[-+]?[0-9]{1,4000}")
+_DECIMAL: Final = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?")
+_AMBIGUOUS: Final = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_GROUPED: Final = re.compile(r"[-+]?[1-9][0-9]{0,2}([,.' ])[0-9]{3}(?:\1[0-9]{3})*(?!\1)[.,][0-9]+")
+
+
+def quoted(value: object) -> str:
+    """The start of a value, for a log line."""
+    if isinstance(value, (dict, list)):
+        return "an object" if isinstance(value, dict) else "an array"
+    text = json.dumps(value[:60] if isinstance(value, str) else value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def _word(text: str) -> str:
+    return text.strip().strip('"').lower()
+
+
+def read_number(value: object) -> Term | None:
+    """A JSON number, or one written as text with a decimal point or comma."""
+    if type(value) is float or type(value) is int:
+        return number(value)
+    if isinstance(value, str):
+        word = _word(value).replace("\N{MINUS SIGN}", "-")
+        if word in UNKNOWN:
+            return None
+        if _WHOLE.fullmatch(word):
+            return int(word)
+        if _AMBIGUOUS.fullmatch(word):
+            whole, fraction = word.replace(",", ""), word.replace(",", ".")
+            raise ValueError(f"{quoted(value)} could be {whole} or {fraction}")
+        if grouped := _GROUPED.fullmatch(word):
+            word = word.replace(grouped[1], "")
+        if _DECIMAL.fullmatch(word):
+            return number(float(word.replace(",", ".")))
+    raise ValueError(f"{quoted(value)} is not a number")
+
+
+def read_bool(value: object) -> Term | None:
+    """True or false, on or off, yes or no, 1 or 0."""
+    if isinstance(value, str):
+        word = _word(value)
+        if word in UNKNOWN:
+            return None
+        if word in _BOOLS:
+            return _BOOLS[word]
+    elif value in (0, 1):
+        return TRUE if value else FALSE
+    raise ValueError(f"{quoted(value)} is not true/false, on/off, yes/no or 1/0")
+
+
+def read_text(value: object) -> Term | None:
+    """A string, or a number or bool as it is written."""
+    if isinstance(value, str):
+        _check_unicode(value)
+        return value if value.strip() else None
+    if isinstance(value, (int, float)):
+        return json.dumps(value)
+    raise ValueError(f'{quoted(value)} is not text; use type = "json", or a path into it')
+
+
+def read_json(value: object) -> Term | None:
+    """Anything."""
+    if isinstance(value, str):
+        return read_text(value)
+    _check_unicode(json.dumps(value, ensure_ascii=False))
+    return from_python(value)
+
+
+def _check_unicode(text: str) -> None:
+    # Bytes that are not UTF-8, and JSON escapes of half a character, both end up as surrogates.
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ValueError("the text is not valid UTF-8") from None
+
+
+READERS: Final[dict[str, Callable[[object], Term | None]]] = {
+    "number": read_number,
+    "bool": read_bool,
+    "text": read_text,
+    "json": read_json,
+}
+
+
+def read_time(value: object, zone: tzinfo) -> float | None:
+    """Milliseconds since 1970, from ISO 8601 or a count of seconds, ms, µs or ns."""
+    try:
+        count = read_number(value)
+    except ValueError:
+        return _read_date(value, zone)
+    if not isinstance(count, (int, float)):
+        return None
+    # 10^11 seconds is the year 5138, and 10^11 milliseconds is 1973.
+    for limit, per_second in ((1e11, 1), (1e14, 1e3), (1e17, 1e6), (1e20, 1e9)):
+        if 0 <= count < limit:
+            return count * 1000 / per_second
+    raise ValueError(f"{quoted(value)} is not a time since 1970")
+
+
+def _read_date(value: object, zone: tzinfo) -> float:
+    try:
+        moment = datetime.fromisoformat(str(value).strip().upper())
+    except ValueError:
+        raise ValueError(f"{quoted(value)} is not a time in ISO 8601 or since 1970") from None
+    if moment.tzinfo is not None:
+        return moment.timestamp() * 1000
+    # When the clocks go back a local time happens twice. The device means the nearer.
+    both = (moment.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
+    return min(both, key=lambda seconds: abs(seconds - time.time())) * 1000

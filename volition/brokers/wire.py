@@ -1,0 +1,153 @@
+"""An open connection on the event loop: large reads, gathered writes and the keep-alive."""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from typing import Final
+
+from volition.brokers import packets
+from volition.brokers.dial import Line
+
+_CHUNK: Final = 1 << 16
+_NOT_NOW: Final = (BlockingIOError, InterruptedError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+SILENT: Final = "it stopped answering"
+
+
+class Wire:
+    """Calls ``on_packet(header, body, whole)`` for each packet, then ``on_burst()``.
+
+    Of a packet longer than ``largest`` only the start is kept, and ``whole`` is false.
+    """
+
+    def __init__(
+        self,
+        line: Line,
+        largest: int,
+        on_packet: Callable[[int, bytes, bool], None],
+        on_burst: Callable[[], None],
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.closed: asyncio.Future[str] = self._loop.create_future()
+        """Done, with the cause, once the connection has ended."""
+        self.reading = False
+        self._line = line
+        self._socket = line.socket
+        self._fd = line.socket.fileno()
+        self._layered = hasattr(line.socket, "pending")
+        self._largest = largest
+        self._on_packet = on_packet
+        self._on_burst = on_burst
+        self._incoming = bytearray()
+        self._to_skip = 0
+        self._outgoing = bytearray()
+        self._blocked = False
+        self._silent_beats = 0
+        self._timer = self._loop.call_later(line.keepalive / 2, self._beat)
+        self.set_reading(True)
+
+    def send(self, data: bytes) -> None:
+        """Queue bytes. All that is sent in one turn of the loop leaves in one write."""
+        if not self._outgoing:
+            self._loop.call_soon(self.flush)
+        self._outgoing += data
+
+    def flush(self) -> None:
+        """Write as much as the socket takes now, and the rest when it can."""
+        if self.closed.done():
+            return
+        outgoing = self._outgoing
+        try:
+            while outgoing and (sent := self._socket.send(outgoing[:_CHUNK])):
+                del outgoing[:sent]
+        except _NOT_NOW:
+            pass
+        except OSError as error:
+            self.close(error.strerror or str(error))
+            return
+        if self._blocked != bool(outgoing):
+            self._blocked = bool(outgoing)
+            if outgoing:
+                self._loop.add_writer(self._fd, self.flush)
+            else:
+                self._loop.remove_writer(self._fd)
+
+    def set_reading(self, reading: bool) -> None:
+        """While this is off, TCP holds the broker back."""
+        if reading == self.reading or self.closed.done():
+            return
+        self.reading = reading
+        if reading:
+            self._loop.add_reader(self._fd, self._read)
+            self._loop.call_soon(self._read)  # TLS may hold bytes that the socket no longer shows.
+        else:
+            self._loop.remove_reader(self._fd)
+
+    def close(self, cause: str) -> None:
+        """End the connection, if it has not ended."""
+        if not self.closed.done():
+            self._loop.remove_reader(self._fd)
+            self._loop.remove_writer(self._fd)
+            self._timer.cancel()
+            self._socket.close()
+            self.reading = False
+            self.closed.set_result(cause)
+
+    def _beat(self) -> None:
+        # Beats are counted, not seconds, so that a stall of our own is not blamed on the broker.
+        self._silent_beats = self._silent_beats + 1 if self.reading else 0
+        if self._silent_beats > 3:
+            self.close(SILENT)
+        else:
+            self.send(packets.PING)
+            self._timer = self._loop.call_later(self._line.keepalive / 2, self._beat)
+
+    def _read(self) -> None:
+        if not self.reading:
+            return
+        ended = self._receive()
+        try:
+            self._split()
+        except (IndexError, ValueError):
+            ended = "it sent a malformed packet"
+        if ended:
+            self.close(ended)
+        elif self._layered and self.reading and self._socket.pending():
+            self._loop.call_soon(self._read)
+        self._on_burst()
+
+    def _receive(self) -> str | None:
+        """Take in up to a chunk. The result is why the connection ended, if it has."""
+        wanted = _CHUNK
+        try:
+            while wanted > 0:
+                data = self._socket.recv(_CHUNK)
+                if not data:
+                    return "it closed the connection"
+                self._silent_beats = 0
+                self._incoming += data
+                # TLS and websockets give one record a call; TCP has given all that it had.
+                wanted = wanted - len(data) if self._layered else 0
+        except _NOT_NOW:
+            pass
+        except OSError as error:
+            return error.strerror or str(error)
+        return None
+
+    def _split(self) -> None:
+        data, size = self._incoming, len(self._incoming)
+        at = self._to_skip
+        while at + 2 <= size:
+            length, start = data[at + 1], at + 2
+            if length > 127:
+                try:
+                    length, start = packets.read_length(data, at + 1)
+                except IndexError:
+                    break
+            whole = length <= self._largest
+            end = start + (length if whole else self._largest)
+            if end > size:
+                break
+            self._on_packet(data[at], bytes(data[start:end]), whole)
+            at = start + length
+        self._to_skip = max(0, at - size)
+        del data[:at]

@@ -1,0 +1,172 @@
+"""What ``agent.toml`` can hold, and what the other parts need from it."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, tzinfo
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Final
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
+from tzlocal import get_localzone
+
+from volition.beliefs.builtins import Builtins
+from volition.brokers.actions import ActionSettings
+from volition.brokers.percepts import PerceptSettings, listed, names
+from volition.brokers.reader import MAX_NESTING, MAX_PAYLOAD, PerceptReader
+from volition.brokers.settings import BrokerSettings
+from volition.brokers.topics import check_topic
+from volition.plans.vocabulary import Signature, Vocabulary
+from volition.reasoning.settings import AskSettings, BudgetSettings, ModelSettings, OptionsSettings
+from volition.runtime.ports import Limits, Schedule, World
+from volition.runtime.settings import LiteralTerm, Mistake, Settings
+from volition.terms.model import Struct
+
+_CRON_NAMES: Final = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+
+
+def _name(name: str) -> str:
+    check_topic(name or "name")
+    if not name.strip() or len(name) > 200 or re.search(r"[/+#]", name):
+        raise Mistake(
+            f'"{name[:60]}" cannot be an agent\'s name',
+            advice="Set name to text without /, + or #: it is one level of the agent's topics.",
+        )
+    return name
+
+
+def _zone(name: object) -> tzinfo:
+    try:
+        return ZoneInfo(str(name))
+    except (LookupError, ValueError, OSError):
+        zones = {zone.lower(): zone for zone in available_timezones()}
+        zones |= {zone.rpartition("/")[2]: proper for zone, proper in zones.items()}
+        near = get_close_matches(str(name).lower(), zones, 1)
+        advice = f'Did you mean "{zones[near[0]]}"?' if near else 'Write one like "Europe/Berlin".'
+        raise Mistake(f'there is no time zone "{name}"', advice=advice) from None
+
+
+def _system_zone() -> tzinfo:
+    try:
+        return get_localzone()
+    except (LookupError, ValueError):
+        raise Mistake(
+            "the system's time zone cannot be found",
+            "timezone",
+            advice='Set one, like timezone = "Europe/Berlin".',
+        ) from None
+
+
+def _cron(text: str) -> str:
+    text = _CRON_NAMES.get(text.strip().lower(), text)
+    try:
+        first = next(CronSim(text, datetime.now(UTC)), None)
+    except CronSimError as error:
+        advice = 'The fields are minute, hour, day, month and weekday, like "30 2 * * *".'
+        raise Mistake(f"this is not a schedule: {str(error).lower()}", advice=advice) from None
+    if first is None:
+        raise ValueError("this schedule never comes round")
+    return text
+
+
+def _ground(goal: Struct) -> Struct:
+    if free := names(goal):
+        raise Mistake(f"nothing gives {free[0]} a value", advice="Put text in double quotes.")
+    return goal
+
+
+def _folder(path: Path, info: ValidationInfo) -> Path:
+    path = (info.context or {}).get("folder", Path()) / path.expanduser()
+    if not path.is_dir():
+        raise ValueError(f"there is no folder {path}")
+    return path
+
+
+Zone = Annotated[tzinfo, PlainValidator(_zone)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class ScheduleSettings(Settings):
+    """One ``[[schedules]]`` entry."""
+
+    cron: Annotated[str, AfterValidator(_cron)]
+    goal: Annotated[LiteralTerm, AfterValidator(_ground)]
+    timezone: Zone | None = None
+    catch_up: bool = False
+
+
+class LimitsSettings(Settings):
+    """``[limits]``: those of a message, and those that the cycle enforces."""
+
+    payload: Count = MAX_PAYLOAD
+    nesting: Annotated[int, Field(ge=1, le=150)] = MAX_NESTING
+    events: Count = Limits.events
+    intentions: Count = Limits.intentions
+    beliefs_per_percept: Count = Limits.beliefs_per_percept
+    outbox: Count = Limits.outbox
+    goal_depth: Count = Limits.goal_depth
+    query_steps: Count = Limits.query_steps
+    reflex_steps: Count = Limits.reflex_steps
+    trace: Annotated[int, Field(ge=0)] = Limits.trace
+
+
+class Config(Settings):
+    """An agent's connections. ``Config(name=...)`` is that of an agent with none."""
+
+    name: Annotated[str, AfterValidator(_name)]
+    mission: str = ""
+    timezone: Zone = Field(default_factory=_system_zone)
+    include: Annotated[
+        tuple[Annotated[Path, AfterValidator(_folder)], ...], BeforeValidator(listed)
+    ] = ()
+    broker: BrokerSettings | None = None
+    percepts: tuple[PerceptSettings, ...] = ()
+    actions: tuple[ActionSettings, ...] = ()
+    schedules: tuple[ScheduleSettings, ...] = ()
+    models: tuple[ModelSettings, ...] = ()
+    options: OptionsSettings | None = None
+    ask: AskSettings = AskSettings.model_construct()
+    budget: BudgetSettings = BudgetSettings.model_construct()
+    limits: LimitsSettings = LimitsSettings.model_construct()
+
+    @cached_property
+    def reader(self) -> PerceptReader:
+        """What turns this agent's messages into inputs."""
+        return PerceptReader(self.percepts, self.timezone, self.limits.payload, self.limits.nesting)
+
+    def vocabulary(self, builtins: Builtins, tools: Iterable[Signature] = ()) -> Vocabulary:
+        """All that the agent's plans may refer to."""
+        signatures = [*(action.signature for action in self.actions), *tools]
+        return Vocabulary(
+            builtins,
+            {signature.name: signature for signature in signatures},
+            tuple(entry.percept for entry in self.percepts),
+            tuple(schedule.goal for schedule in self.schedules),
+        )
+
+    def world(self, vocabulary: Vocabulary, repeatable: frozenset[str] = frozenset()) -> World:
+        """The surroundings of the agent's cycle."""
+        return World(
+            name=self.name,
+            vocabulary=vocabulary,
+            actions={action.signature.name: action for action in self.actions},
+            repeatable=repeatable,
+            schedules=tuple(
+                Schedule(entry.cron, entry.goal, entry.timezone or self.timezone, entry.catch_up)
+                for entry in self.schedules
+            ),
+            timezone=self.timezone,
+            limits=Limits(**{k: v for k, v in self.limits if k not in ("payload", "nesting")}),
+            has_broker=self.broker is not None,
+        )
