@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from time import monotonic
 from typing import Final
 
 from volition.runtime.ports import TABLES, Changes, Rows, StoreError
@@ -16,13 +17,15 @@ from volition.store.migrations import APPLICATION_ID, FORMAT
 
 WAL_LIMIT: Final = 8 * 2**20
 """The size in bytes that the write-ahead log shrinks back to after a large commit."""
+SLOW_SECONDS: Final = 0.001
 
 
 class SqliteStore:
     """The one writer of a state file. Opening it creates, checks or upgrades the file."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
+        self._disk_is_slow = True
         with _explained(path), ExitStack() as stack:
             path.parent.mkdir(mode=0o700, exist_ok=True)
             stack.enter_context(_locked(path))
@@ -39,7 +42,7 @@ class SqliteStore:
 
     def load(self) -> Rows:
         """Every row."""
-        with _explained(self._path):
+        with _explained(self.path):
             return _select(self._db, TABLES)
 
     async def commit(self, changes: Changes) -> None:
@@ -53,13 +56,21 @@ class SqliteStore:
                 if len(kept) < len(rows):
                     gone = [(key,) for key, value in rows.items() if value is None]
                     db.executemany(f"DELETE FROM {table} WHERE key = ?", gone)
-            # Only the wait for the disk leaves the event loop: a thread that wrote the rows too
-            # would compete for the interpreter's lock once per row.
-            await asyncio.get_running_loop().run_in_executor(self._syncer, db.commit)
+            await self._sync()
         except sqlite3.Error as error:
             with suppress(sqlite3.Error):
                 db.rollback()
-            raise _explain(self._path, error) from error
+            raise _explain(self.path, error) from error
+
+    async def _sync(self) -> None:
+        # Only the wait for a slow disk leaves the event loop. For a fast one the hand-over would
+        # double the cost, and a thread that wrote the rows would wait for the GIL after each.
+        began = monotonic()
+        if self._disk_is_slow:
+            await asyncio.get_running_loop().run_in_executor(self._syncer, self._db.commit)
+        else:
+            self._db.commit()
+        self._disk_is_slow = monotonic() - began > SLOW_SECONDS
 
     def close(self) -> None:
         """Let a commit that is under way end, then release the file."""
@@ -132,11 +143,11 @@ def _reading(path: Path) -> Iterator[tuple[sqlite3.Connection, int]]:
     """A read-only snapshot, which cannot alter a file that we go on to refuse, and its format."""
     with _explained(path):
         if path.stat().st_size == 0:
-            raise _damaged(path, "it is empty")
+            raise damaged(path, "it is empty")
         with closing(_connect(path, "ro", timeout=5)) as db:
             db.execute("BEGIN")
             if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-                raise _damaged(path, "it is not a Volition state file")
+                raise damaged(path, "it is not a Volition state file")
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 raise StoreError(
@@ -150,10 +161,10 @@ def _verify(path: Path) -> int:
     with _reading(path) as (db, version):
         (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
-            raise _damaged(path, verdict.splitlines()[-1])
+            raise damaged(path, verdict.splitlines()[-1])
         # SQLite reads the missing end of a last page as zeros, and may find no fault with them.
         if path.stat().st_size % db.execute("PRAGMA page_size").fetchone()[0]:
-            raise _damaged(path, "it is cut short")
+            raise damaged(path, "it is cut short")
         return version
 
 
@@ -191,7 +202,7 @@ def _explained(path: Path) -> Iterator[None]:
 def _explain(path: Path, error: sqlite3.Error | OSError) -> StoreError:
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
     if isinstance(error, sqlite3.Error) and code in _DAMAGE:
-        return _damaged(path, str(error))
+        return damaged(path, str(error))
     if code == sqlite3.SQLITE_BUSY:
         return StoreError(f"cannot write {path}: another program has locked it. Close that one.")
     cause = error.strerror if isinstance(error, OSError) else error
@@ -201,7 +212,8 @@ def _explain(path: Path, error: sqlite3.Error | OSError) -> StoreError:
 _DAMAGE: Final = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
-def _damaged(path: Path, cause: str) -> StoreError:
+def damaged(path: Path, cause: str) -> StoreError:
+    """The refusal of a file that cannot be trusted."""
     return StoreError(
         f"{path} is damaged: {cause}. It is untouched. Move {path.parent} aside to start afresh; "
         f"to restore a backup, then copy it to {path}."

@@ -1,0 +1,132 @@
+"""What an agent's files say: its configuration, tools and plans, read and checked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tzlocal import get_localzone
+
+from volition.agent.layout import CONFIG, PLANS, TOOLS, about, folder_of
+from volition.beliefs.builtins import Builtin
+from volition.plans.checks import check
+from volition.plans.loader import load
+from volition.plans.program import LoadError, Problem, Program
+from volition.plans.vocabulary import Vocabulary
+from volition.runtime.actions import standard
+from volition.runtime.ports import World
+
+if TYPE_CHECKING:
+    from volition.config import Config
+    from volition.tools.schema import Tool
+
+
+class Definition:
+    """A folder or a lone plan file. Raises ``LoadError`` for a mistake outside the plans.
+
+    What needs pydantic is imported only for an agent with a folder or with tools.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        extra: Iterable[Callable[..., Any] | Builtin] = (),
+        *,
+        allow_unset: bool = False,
+    ) -> None:
+        self.path = path
+        self.folder = folder_of(path)
+        self.config: Config | None = None
+        self.tools: dict[str, Tool] = {}
+        self._builtins: list[Builtin] = []
+        if self.folder:
+            self._read_folder(self.folder, allow_unset)
+        for item in extra:
+            self._add(item)
+        self.world = self._world()
+
+    def _read_folder(self, folder: Path, allow_unset: bool) -> None:
+        from volition.config import load_config
+        from volition.tools.loading import load_tools
+
+        problems = []
+        try:
+            self.config = load_config(folder / CONFIG, allow_unset=allow_unset)
+        except LoadError as error:
+            problems += error.problems
+        try:
+            if (folder / TOOLS).exists():
+                tools, self._builtins = load_tools(folder / TOOLS)
+                self.tools = {tool.name: tool for tool in tools}
+        except LoadError as error:
+            problems += error.problems
+        if problems:
+            raise LoadError(problems)
+
+    def _add(self, item: Callable[..., Any] | Builtin) -> None:
+        if isinstance(item, Builtin):
+            self._builtins.append(item)
+        else:
+            from volition.tools.schema import Tool
+
+            self.tools[item.__name__] = Tool(item)
+
+    def _world(self) -> World:
+        builtins = standard(self._builtins)
+        signatures = {name: tool.signature for name, tool in self.tools.items()}
+        repeatable = frozenset(name for name, tool in self.tools.items() if tool.policy.repeatable)
+        if self.config is None:
+            vocabulary = Vocabulary(builtins, signatures)
+            return World(self.path.stem, vocabulary, {}, repeatable, timezone=_system_zone())
+        for action in self.config.actions:
+            if tool := self.tools.get(action.signature.name):
+                from volition.tools.loading import place_of
+
+                message = f"{tool.name} is also an action in {CONFIG}"
+                raise LoadError([Problem(place_of(tool.function), message, "Rename one of them.")])
+        return self.config.world(self.config.vocabulary(builtins, signatures.values()), repeatable)
+
+    @property
+    def _search(self) -> list[Path]:
+        return [self.folder, *self.config.include] if self.folder and self.config else []
+
+    @property
+    def plan_folders(self) -> list[Path]:
+        """Where a new file can change the program."""
+        return [self.folder / PLANS, *self._search] if self.folder else []
+
+    def _plan_files(self) -> list[Path]:
+        if self.folder is None:
+            return [self.path]
+        # Editors and macOS leave files such as ".#main.asl" and "._main.asl" beside the real one.
+        return sorted((self.folder / PLANS).glob("[!.]*.asl"))
+
+    def read_plans(self, *, strict: bool = False) -> Program:
+        """The plan files as they are now, with every mistake in the program's ``problems``."""
+        files = self._plan_files()
+        program = load(files, self._search)
+        if self.folder and not files:
+            advice = f"Write them in a file such as {self.folder / PLANS / 'main.asl'}."
+            problem = about(self.folder / PLANS, "this agent has no plans", advice)
+            program.problems.append(replace(problem, severity="warning"))
+        # A clause that could not be read would make the checks report what it defines as missing.
+        if not errors(program):
+            strict = strict or self.folder is not None
+            program.problems += check(program, self.world.vocabulary, strict=strict)
+        return program
+
+
+def errors(program: Program) -> list[Problem]:
+    """The problems that keep a program from running."""
+    return [problem for problem in program.problems if problem.severity == "error"]
+
+
+def _system_zone() -> tzinfo:
+    try:
+        return get_localzone()
+    except (LookupError, ValueError):
+        # A lone file has nowhere to name its zone, so today's offset must do.
+        return datetime.now().astimezone().tzinfo or UTC

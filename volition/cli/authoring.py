@@ -1,0 +1,79 @@
+"""Commands for writing an agent."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Final
+
+import typer
+
+from volition.cli.common import complain
+from volition.plans.program import LoadError
+
+app = typer.Typer()
+
+TEMPLATE: Final = Path(__file__).with_name("template")
+"""The files of a new agent. The suffix keeps tools that read this package away from them."""
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write.")],
+) -> None:
+    """Write a working agent folder."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", folder.resolve().name).strip("_-")[:50] or "agent"
+    port = _free_port()
+    sources = sorted(TEMPLATE.rglob("*.in"))
+    targets = [folder / source.relative_to(TEMPLATE).with_suffix("") for source in sources]
+    if folder.is_file():
+        complain(f"{folder} is a file. Name a new folder.")
+    for target in targets:
+        if target.exists() and target.name != ".gitignore":
+            complain(f"{target} already exists, so nothing was written. Name a new folder.")
+    for source, target in zip(sources, targets, strict=True):
+        text = source.read_text("utf-8").replace("$name", name).replace("$port", str(port))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("a", encoding="utf-8") as file:
+            file.write(f"\n{text}" if file.tell() else text)
+    where = shlex.quote(str(folder))
+    print(
+        f"Wrote the agent {name} in {folder}. Start it, with a broker of its own:\n\n"
+        f"  volition run {where}\n\n"
+        "Then, in another terminal, give it a goal and see what it believes:\n\n"
+        f"  volition goal {where} 'report(\"kitchen\", 28)' --wait\n"
+        f"  volition beliefs {where}\n\n"
+        f"Edit {folder / 'plans' / 'main.asl'} while it runs: each save is reloaded."
+    )
+
+
+def _free_port() -> int:
+    """MQTT's own port, unless something on this machine already has it."""
+    import socket
+
+    try:
+        probe = socket.create_server(("127.0.0.1", 1883))
+    except OSError:
+        probe = socket.create_server(("127.0.0.1", 0))
+    with probe:
+        return int(probe.getsockname()[1])
+
+
+@app.command()
+def check(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders or .asl files.")],
+) -> None:
+    """Find mistakes without running the agent. Exits 1 on an error."""
+    from volition.agent.definition import Definition
+
+    failed = False
+    for path in paths:
+        try:
+            problems = Definition(path, allow_unset=True).read_plans(strict=True).problems
+        except LoadError as error:
+            problems = error.problems
+        errors = sum(problem.severity == "error" for problem in problems)
+        failed = failed or errors > 0
+        counts = ((errors, "error"), (len(problems) - errors, "warning"))
+        summary = ", ".join(f"{n} {kind}{'s' * (n > 1)}" for n, kind in counts if n)
+        print(*problems, f"{path}: {summary or 'no mistakes found'}", sep="\n")
+    raise typer.Exit(int(failed))

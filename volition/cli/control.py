@@ -1,0 +1,62 @@
+"""Commands that tell a running agent something."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from volition.cli.common import Folder, agent_folder, complain
+
+app = typer.Typer()
+
+Pending = Annotated[int, typer.Argument(metavar="ID", help="As listed by volition pending.")]
+
+
+@app.command()
+def goal(
+    path: Folder,
+    term: Annotated[str, typer.Argument(help="The goal, such as 'cool(\"a\")'.")],
+    wait: Annotated[bool, typer.Option("--wait", help="Exit 0 if it succeeds, 1 if not.")] = False,
+) -> None:
+    """Hand the running agent a goal."""
+    text = term.strip().removeprefix("!").removesuffix(".")
+    _tell(path, "/goal", {"goal": text, "wait": wait}, f"{text} failed: ", patient=wait)
+    print(f"{text} {'succeeded' if wait else 'adopted'}")
+
+
+@app.command()
+def approve(path: Folder, id: Pending) -> None:
+    """Say yes to a pending approval."""
+    _tell(path, "/approve", {"id": id})
+    print(f"{id} approved")
+
+
+@app.command()
+def reject(path: Folder, id: Pending) -> None:
+    """Say no to a pending approval."""
+    _tell(path, "/reject", {"id": id})
+    print(f"{id} rejected")
+
+
+@app.command()
+def drop(
+    path: Folder,
+    id: Annotated[int, typer.Argument(metavar="ID", help="As listed by volition intentions.")],
+) -> None:
+    """End an intention."""
+    _tell(path, "/drop", {"id": id})
+    print(f"{id} dropped")
+
+
+def _tell(
+    path: Path, route: str, body: dict[str, object], failed: str = "", *, patient: bool = False
+) -> None:
+    from volition.agent.logs import printable
+    from volition.console.client import ConsoleError, request
+
+    try:
+        outcome = request(agent_folder(path), route, body, patient=patient)
+    except ConsoleError as error:
+        complain(str(error))
+    if not outcome["succeeded"]:
+        complain(failed + printable(outcome["reason"]))

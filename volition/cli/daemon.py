@@ -1,0 +1,100 @@
+"""The process behind ``volition run``: its agents, signals and standard output."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Final
+
+import structlog
+
+from volition.agent.running import Agent
+from volition.cli.common import complain
+from volition.console.routes import routes
+from volition.console.server import serve
+
+SWITCH_SECONDS: Final = 0.0005
+"""How long a thread keeps the interpreter from another. The default is ten times this, which a
+tool that computes would add to each read, commit and publish of a reflex."""
+EXIT_SECONDS: Final = 1.0
+
+
+def run_agents(paths: Sequence[Path]) -> int:
+    """Run until one agent stops or a signal comes, and return the exit code."""
+    agents = [Agent(path) for path in paths]
+    names = [agent.name for agent in agents]
+    for name in names:
+        if names.count(name) > 1:
+            complain(f"two of these agents are named {name}; give each its own name")
+    for index, agent in enumerate(agents):
+        if any(agent.hosts == earlier.hosts for earlier in agents[:index]):
+            agent.hosts = None
+        agent.output = _Output(agents, f"[{agent.name}] " if len(agents) > 1 else "").write
+    sys.setswitchinterval(SWITCH_SECONDS)
+    code = 1
+    with asyncio.Runner() as runner:
+        try:
+            code = runner.run(_run(agents))
+        finally:
+            # The state is safe by now, so a thread or task that a tool left must not delay exit.
+            last_resort = threading.Timer(EXIT_SECONDS, os._exit, [code])
+            last_resort.daemon = True
+            last_resort.start()
+    return code
+
+
+async def _run(agents: list[Agent]) -> int:
+    loop = asyncio.get_running_loop()
+    _on_signal(loop, signal.SIGTERM, [agent.stop for agent in agents])
+    _on_signal(loop, signal.SIGINT, [agent.stop for agent in agents])
+    _on_signal(loop, signal.SIGHUP, [agent.reload for agent in agents])
+    async with AsyncExitStack() as stack:
+        for agent in agents:
+            await stack.enter_async_context(agent)
+            if agent.folder:
+                await stack.enter_async_context(serve(agent.folder, routes(agent)))
+        # What has been loaded lives for ever, and walking it makes every full collection a pause.
+        gc.freeze()
+        structlog.get_logger().info("ready", agents=", ".join(agent.name for agent in agents))
+        ends = [asyncio.create_task(agent.wait()) for agent in agents]
+        first, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        for agent in agents:
+            agent.stop()
+        await asyncio.gather(*ends, return_exceptions=True)
+        return max(end.result() for end in first)
+
+
+def _on_signal(
+    loop: asyncio.AbstractEventLoop, number: int, reactions: list[Callable[[], None]]
+) -> None:
+    def react() -> None:
+        for reaction in reactions:
+            reaction()
+
+    loop.add_signal_handler(number, react)
+
+
+class _Output:
+    """One agent's share of standard output."""
+
+    def __init__(self, agents: list[Agent], prefix: str) -> None:
+        self._agents = agents
+        self._prefix = prefix
+        self._mid_line = False
+
+    def write(self, text: str) -> None:
+        try:
+            for line in text.splitlines(keepends=True):
+                sys.stdout.write(line if self._mid_line else self._prefix + line)
+                self._mid_line = not line.endswith("\n")
+            sys.stdout.flush()
+        except OSError:
+            # Nobody reads any more, as after "| head". That ends a script, but not a daemon.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if not any(agent.folder for agent in self._agents):
+                self._agents[0].stop()

@@ -1,0 +1,1 @@
+"""The control API through which commands reach a running agent."""

@@ -1,0 +1,50 @@
+"""What the control API can ask of an agent."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+from volition.agent.running import Agent, NotRunning, Outcome
+from volition.console.server import Refusal, Routes
+from volition.plans.program import LoadError
+
+T = TypeVar("T")
+
+
+def routes(agent: Agent) -> Routes:
+    """Each route answers ``{"succeeded": ..., "reason": ...}`` once its effect is committed."""
+
+    async def goal(body: dict[str, Any]) -> Outcome:
+        if _field(body, "wait", bool, False):
+            return await agent.achieve(_field(body, "goal", str))
+        await agent.adopt(_field(body, "goal", str))
+        return Outcome(True)
+
+    return {
+        "POST /goal": _route(goal),
+        "POST /approve": _route(lambda body: agent.approve(_field(body, "id", int))),
+        "POST /reject": _route(lambda body: agent.reject(_field(body, "id", int))),
+        "POST /drop": _route(lambda body: agent.drop(_field(body, "id", int))),
+    }
+
+
+def _route(
+    act: Callable[[dict[str, Any]], Awaitable[Outcome]],
+) -> Callable[[dict[str, Any]], Awaitable[object]]:
+    async def answer(body: dict[str, Any]) -> object:
+        try:
+            return asdict(await act(body))
+        except (LoadError, ValueError) as error:
+            raise Refusal(str(error)) from None
+        except NotRunning as error:
+            raise Refusal(str(error), HTTPStatus.SERVICE_UNAVAILABLE) from None
+
+    return answer
+
+
+def _field(body: dict[str, Any], name: str, kind: type[T], default: T | None = None) -> T:
+    value = body.get(name, default)
+    if type(value) is not kind:
+        raise Refusal(f'"{name}" must be given, as {kind.__name__}')
+    return value
