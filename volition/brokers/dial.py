@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 PATIENCE: Final = 10.0
 """Seconds for each step of connecting."""
+TRIAL: Final = 2.0
+"""Seconds to wait for an answer in MQTT 5, which some older brokers meet with silence."""
 WINDOW: Final = 1000
 """The most unacknowledged messages in either direction."""
 
@@ -81,9 +83,12 @@ class Dialer:
             except DialError as error:
                 if protocol == "5" or not error.maybe_version:
                     raise
-        if fresh:  # MQTT 3.1.1 cannot both end a session and begin a lasting one.
+        line = self._connect(v5=False, clean=False)
+        if fresh and line.resumed:  # MQTT 3.1.1 cannot both end a session and begin a lasting one.
+            line.client.disconnect()
             self._connect(v5=False, clean=True).client.disconnect()
-        return self._connect(v5=False, clean=False)
+            line = self._connect(v5=False, clean=False)
+        return line
 
     def _connect(self, v5: bool, clean: bool) -> Line:
         from paho.mqtt.packettypes import PacketTypes
@@ -93,14 +98,14 @@ class Dialer:
         keepalive = round(self.settings.keepalive / 1000)
         options: dict[str, Any] = {}
         if v5:
-            wishes: Any = Properties(PacketTypes.CONNECT)
+            wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             wishes.SessionExpiryInterval = _NEVER_EXPIRES
             wishes.ReceiveMaximum = WINDOW
             options = {"clean_start": clean, "properties": wishes}
         client = self._client(v5, clean)
         try:
             client.connect(url.host, url.port, keepalive, **options)
-            resumed, terms = self._await_answer(client)
+            resumed, terms = self._await_answer(client, v5 and self.settings.protocol == "auto")
         except ssl.SSLCertVerificationError as error:
             cause = f"{error.verify_message}; check the URL's host and ca_file"
             raise DialError("the broker's certificate is not trusted", cause) from None
@@ -154,21 +159,24 @@ class Dialer:
             raise DialError("cannot load the TLS files", cause) from None
         return context
 
-    def _await_answer(self, client: Client) -> tuple[bool, Any]:
+    def _await_answer(self, client: Client, trial: bool) -> tuple[bool, Any]:
         """Read the CONNACK, and not a byte more."""
         answers: list[Any] = []
         client.on_connect = lambda _client, _data, *answer: answers.append(answer)
-        deadline = time.monotonic() + PATIENCE
-        with selectors.DefaultSelector() as selector:
-            selector.register(client.socket().fileno(), selectors.EVENT_READ)  # type: ignore[union-attr]
-            while not answers:
-                if time.monotonic() > deadline:
-                    raise TimeoutError("it does not answer")
+        deadline = time.monotonic() + (TRIAL if trial else PATIENCE)
+        while not answers and (sock := client.socket()) is not None:
+            if time.monotonic() > deadline:
+                sock.close()
+                raise DialError("cannot reach the broker", "it does not answer", maybe_version=True)
+            with selectors.DefaultSelector() as selector:
+                selector.register(sock.fileno(), selectors.EVENT_READ)
                 selector.select(0.05)
-                if (client.loop_write() or client.loop_read()) and not answers:
-                    needs = "a cert_file" if self.settings.secure else "TLS or websockets"
-                    cause = f"it hung up without an answer; this port may need {needs}"
-                    raise DialError("the broker refused the connection", cause, maybe_version=True)
+            client.loop_write()
+            client.loop_read()
+        if not answers:
+            needs = "a cert_file" if self.settings.secure else "TLS or websockets"
+            cause = f"it hung up without an answer; this port may need {needs}"
+            raise DialError("the broker refused the connection", cause, maybe_version=True)
         flags, reason, terms = answers[0]
         if reason.value in _BAD_LOGIN:
             cause = f"{reason}; check username and password"

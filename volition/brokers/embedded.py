@@ -1,17 +1,23 @@
 """A broker inside the daemon, for trying things out. Importing this loads amqtt, which is slow."""
 
+# mypy: disable-error-code="import-untyped, misc"
+
 import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing, suppress
+from typing import Final
 
+from amqtt.adapters import StreamReaderAdapter, StreamWriterAdapter
 from amqtt.broker import Broker
 from amqtt.errors import BrokerError
 from amqtt.plugins.base import BaseAuthPlugin
 from amqtt.session import Session
 
 __all__ = ["EmbeddedBrokerError", "embedded_broker"]
+
+_WRONG_VERSION: Final = b"\x20\x02\x00\x01"
 
 
 class EmbeddedBrokerError(Exception):
@@ -25,8 +31,37 @@ class Welcome(BaseAuthPlugin):
         return True
 
 
+class _Replay(StreamReaderAdapter):
+    """A stream whose first bytes have been read already."""
+
+    def __init__(self, head: bytes, reader: asyncio.StreamReader) -> None:
+        super().__init__(reader)
+        self._head = head
+
+    async def read(self, n: int = -1) -> bytes:
+        head, self._head = self._head[:n], self._head[n:]
+        return head if len(head) == n else head + bytes(await super().read(n - len(head)))
+
+
 class _Broker(Broker):
-    """amqtt, corrected where an agent would lose or invent messages."""
+    """amqtt, corrected where a client would hang, or an agent lose or invent messages."""
+
+    async def stream_connected(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, listener_name: str
+    ) -> None:
+        with closing(writer), suppress(EOFError, ConnectionError):
+            head = await reader.readexactly(12)
+            if b"MQTT\x05" in head:  # amqtt would misread this, and wait for more.
+                writer.write(_WRONG_VERSION)
+            else:
+                streams = _Replay(head, reader), StreamWriterAdapter(writer)
+                await self._client_connected(listener_name, *streams)
+
+    async def _initialize_client_session(self, *connection: object) -> tuple[object, Session]:
+        handler, session = await super()._initialize_client_session(*connection)
+        if session.parent:  # The client wants a lasting session, whatever it wanted last time.
+            session.clean_session = False
+        return handler, session
 
     async def _publish_session_retained_messages(self, session: Session) -> None:
         # amqtt marks a returning client's backlog as retained, and agents skip retained events.

@@ -1,7 +1,7 @@
 """The few MQTT packets that pass over an open connection, in versions 3.1.1 and 5.
 
-paho spends more on each message than the rest of the daemon together, mostly on locks, objects
-and three reads a packet, so these are packed here.
+paho costs several times as much for each message, in locks, objects and three reads a packet,
+and must hold the whole of an oversized message. So it opens the connection, and no more.
 """
 
 from collections.abc import Iterable

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 import jmespath
-from jmespath.exceptions import JMESPathError
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions
 
 from volition.brokers.values import UNKNOWN, quoted
@@ -111,6 +111,8 @@ class JsonPath:
         try:
             value = self._expression.search(document)
         except (JMESPathError, TypeError, ArithmeticError) as error:
+            if isinstance(error, JMESPathTypeError) and error.current_value is None:
+                return ABSENT  # A function was given a field that is not there.
             raise ValueError(f"the path {self.text} failed: {str(error)[:200]}") from None
         if value is not None:
             return value

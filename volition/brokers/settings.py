@@ -11,11 +11,10 @@ from pydantic import (
     BeforeValidator,
     PlainValidator,
     SecretStr,
-    ValidationInfo,
     model_validator,
 )
 
-from volition.runtime.settings import Duration, Mistake, Mistakes, Settings
+from volition.runtime.settings import Duration, LocalPath, Mistake, Mistakes, Settings
 
 _PORTS: Final = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443, "embedded": 1883}
 _URL: Final = re.compile(
@@ -55,14 +54,13 @@ def _address(value: object) -> Address:
     return Address(scheme, url["host"].strip("[]") or "127.0.0.1", port, url["path"] or "", *login)
 
 
-def _file(path: Path, info: ValidationInfo) -> Path:
-    path = (info.context or {}).get("folder", Path()) / path.expanduser()
+def _file(path: Path) -> Path:
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     return path
 
 
-File = Annotated[Path, AfterValidator(_file)]
+File = Annotated[LocalPath, AfterValidator(_file)]
 
 
 class BrokerSettings(Settings):

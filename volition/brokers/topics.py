@@ -151,7 +151,7 @@ def _overlap(left: Levels, right: Levels) -> bool:
 
 
 def _cover(left: Levels, right: Levels) -> Levels:
-    levels = []
+    levels: list[str] = []
     for ours, theirs in zip(left, right, strict=False):
         if "#" in (ours, theirs):
             return (*levels, "#")

@@ -48,8 +48,8 @@ def load_config(path: Path, *, allow_unset: bool = False) -> Config:
         for mistake in doubtful:
             _remove(data, mistake.key)
         config, mistakes = _validate(data, folder)
-    if config is None or not allow_unset:
-        mistakes = [mistake for mistake in mistakes if mistake.key not in environment.unset]
+    mistakes = [mistake for mistake in mistakes if mistake.key not in environment.unset]
+    if not allow_unset or (config is None and not mistakes):
         mistakes += environment.mistakes()
     mistakes += _repeated_names(data)
     if config is not None and not mistakes:

@@ -10,7 +10,7 @@ from typing import Annotated, Final
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 from tzlocal import get_localzone
 
 from volition.beliefs.builtins import Builtins
@@ -22,7 +22,7 @@ from volition.brokers.topics import check_topic
 from volition.plans.vocabulary import Signature, Vocabulary
 from volition.reasoning.settings import AskSettings, BudgetSettings, ModelSettings, OptionsSettings
 from volition.runtime.ports import Limits, Schedule, World
-from volition.runtime.settings import LiteralTerm, Mistake, Settings
+from volition.runtime.settings import LiteralTerm, LocalPath, Mistake, Settings
 from volition.terms.model import Struct
 
 _CRON_NAMES: Final = {
@@ -86,8 +86,7 @@ def _ground(goal: Struct) -> Struct:
     return goal
 
 
-def _folder(path: Path, info: ValidationInfo) -> Path:
-    path = (info.context or {}).get("folder", Path()) / path.expanduser()
+def _folder(path: Path) -> Path:
     if not path.is_dir():
         raise ValueError(f"there is no folder {path}")
     return path
@@ -128,7 +127,7 @@ class Config(Settings):
     mission: str = ""
     timezone: Zone = Field(default_factory=_system_zone)
     include: Annotated[
-        tuple[Annotated[Path, AfterValidator(_folder)], ...], BeforeValidator(listed)
+        tuple[Annotated[LocalPath, AfterValidator(_folder)], ...], BeforeValidator(listed)
     ] = ()
     broker: BrokerSettings | None = None
     percepts: tuple[PerceptSettings, ...] = ()

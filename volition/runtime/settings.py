@@ -1,8 +1,9 @@
 """The building blocks of each part's section in ``agent.toml``."""
 
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, PlainValidator
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainValidator, ValidationInfo
 
 from volition.plans.parser import parse_term
 from volition.plans.program import LoadError
@@ -61,6 +62,13 @@ def _literal(value: object) -> Struct:
         raise ValueError("only plan files can declare anything in bdi::")
     return term
 
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ""), path)
+
+
+LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
+"""A path that, if relative, starts from the agent's folder."""
 
 Duration = Annotated[float, PlainValidator(_duration)]
 """Text such as ``"1h30m"``, held as milliseconds."""
