@@ -11,6 +11,7 @@ from typing import Any, Final, Literal
 from lark import Lark, Token, UnexpectedToken
 from lark.lexer import Lexer
 
+from volition.beliefs.walking import structures
 from volition.plans.builder import Builder, Node
 from volition.plans.lexer import Mistake, tokens
 from volition.plans.namespaces import Localizer, Scope
@@ -19,7 +20,6 @@ from volition.terms.errors import Failure
 from volition.terms.model import DEFAULT, NIL, TRUE, Struct, Term, is_literal
 from volition.terms.printing import KEYWORDS
 from volition.terms.syntax import PLAN, RULE, TRIGGERS, form, form_name
-from volition.terms.unification import structures
 
 __all__ = ["parse_plan", "parse_term"]
 
@@ -89,7 +89,7 @@ class Sentence:
             term = Localizer(self.scope.namespace, explicit, spans).clause(term)
         assert type(term) is Struct
         whole = Place(self.source, node.start_pos, node.end_pos)
-        for part in structures(term):
+        for part in structures(term, plain=True):
             span = spans.get(id(part))
             if span:
                 places[id(part)] = Place(self.source, span[1], span[2])

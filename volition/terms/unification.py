@@ -5,7 +5,9 @@ from typing import TypeAlias
 
 from volition.terms.model import (
     DEFAULT,
+    INTERNAL,
     OPERATOR,
+    SYNTAX,
     Collection,
     Cons,
     Functor,
@@ -129,6 +131,12 @@ def match_annots(
         if unify(first, annot, trail):
             yield from match_annots(wanted[1:], present, trail, (*used, index))
         undo(trail, mark)
+    if present and type(last := present[-1]) is Struct and last.functor is TAIL:
+        missing = [annot for annot in wanted if not any(unifiable(annot, p) for p in present[:-1])]
+        if missing[:1] == [first] and unify(last.args[0], make_list(missing), trail):
+            others = [annot for annot in wanted if annot not in missing]
+            yield from match_annots(others, present[:-1], trail, used)
+        undo(trail, mark)
 
 
 def variables(*terms: Term) -> list[Var]:
@@ -149,18 +157,6 @@ def variables(*terms: Term) -> list[Var]:
         elif type(term) is Cons and not term.plain:
             pending += (term.tail, term.head)
     return list(found)
-
-
-def structures(term: Term) -> Iterator[Struct]:
-    """Every structure in the term as it was written, outermost first."""
-    pending = [term]
-    while pending:
-        term = pending.pop()
-        if type(term) is Struct:
-            yield term
-            pending += reversed(term.args + term.annots)
-        elif type(term) is Cons:
-            pending += (term.tail, term.head)
 
 
 def resolve(term: Term) -> Term:
@@ -236,4 +232,7 @@ def rebuild(functor: Functor, args: tuple[Term, ...], annots: Iterable[Term]) ->
         if ns is not None and not ns.startswith("#"):
             negated = old.negated if functor is IN_NAMESPACE else not old.negated
             return Struct(Functor.of(old.name, old.arity, ns, negated), inner.args, inner.annots)
+    formula = args[-1] if functor is IN_NAMESPACE else None
+    if type(formula) is Struct and formula.functor.ns in (SYNTAX, INTERNAL):
+        return formula
     return Struct(functor, args, tuple(flat))

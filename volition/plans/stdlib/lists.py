@@ -78,7 +78,8 @@ def empty(whole: Term) -> bool:
 
 @internal_action(".concat")
 def concat(first: Term, second: Term, *others: Term) -> Match:
-    *parts, result = first, second, *others
+    parts = [first, second, *others]
+    result = parts.pop()
     if isinstance(first, (Cons, Nil)):
         if sum(part.size for part in parts if isinstance(part, Cons)) > MAX_SIZE:
             raise too_large(0)
