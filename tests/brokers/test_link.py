@@ -271,3 +271,20 @@ async def test_catching_up_takes_a_bounded_time(broker):
     async with agent:
         await agent.caught_up()
     assert agent.inputs == [Connection(True), CaughtUp()]
+
+
+async def test_an_agent_too_busy_for_its_messages_still_reconnects_and_sends(broker):
+    async with StandIn(broker.url) as agent:
+        await agent.caught_up()
+        agent.taking = False
+        with broker.client() as device:
+            await send_all(device, ["x" * 500_000] * 4)
+        await until(lambda: agent.link._inbox.size >= inbox.FULL)
+        broker.restart()
+        agent.publish(1, "lost with the connection")
+        await until(lambda: agent.inputs.count(Connection(True)) == 2 or agent.woken.set())
+        agent.publish(1, "sent again")
+        await until(lambda: agent.delivered)
+        agent.resume()
+        await agent.caught_up(2)
+    assert len(agent.heard) == 4

@@ -17,6 +17,8 @@ from amqtt.session import Session
 
 __all__ = ["EmbeddedBrokerError", "embedded_broker"]
 
+_GREETING: Final = 5.0
+"""Seconds for a client to begin. One that never does would keep the broker from stopping."""
 _WRONG_VERSION: Final = b"\x20\x02\x00\x01"
 
 
@@ -49,8 +51,10 @@ class _Broker(Broker):
     async def stream_connected(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, listener_name: str
     ) -> None:
-        with closing(writer), suppress(EOFError, ConnectionError):
-            head = await reader.readexactly(12)
+        # Python 3.11 prints a traceback for a server's task that ends by cancellation.
+        with closing(writer), suppress(EOFError, OSError, asyncio.CancelledError):
+            async with asyncio.timeout(_GREETING):
+                head = await reader.readexactly(12)
             if b"MQTT\x05" in head:  # amqtt would misread this, and wait for more.
                 writer.write(_WRONG_VERSION)
             else:

@@ -203,7 +203,7 @@ class MqttLink:
         if session is None:
             return
         # A full outbox stops the loop taking messages, and only reading on can empty it.
-        stuck = not self._taking and bool(session.in_flight)
+        stuck = not self._taking and (bool(session.in_flight) or not self._up)
         session.wire.set_reading(self._inbox.size < FULL or stuck)
         if self._turned_away and self._inbox.size == 0 and not session.in_flight:
             session.wire.flush()

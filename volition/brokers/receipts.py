@@ -9,7 +9,7 @@ from zlib import crc32
 
 from volition.runtime.ports import Changes
 
-KEPT: Final = 4096
+KEPT: Final = 8192
 """More than a broker leaves unacknowledged, and too few for a packet id to come round again."""
 
 _SESSION: Final = "session"

@@ -48,16 +48,13 @@ def _duration(value: object) -> float:
 def _literal(value: object) -> Struct:
     if not isinstance(value, str):
         raise ValueError('this must be text that holds a literal, like "temp(Room, T)"')
+    advice = 'Write a name in lower case and its arguments, like "temp(Room, T)".'
     try:
         term = parse_term(value)
     except LoadError as error:
-        problem = error.problems[0]
-        raise Mistake(problem.message, advice=problem.advice) from None
+        raise Mistake(error.problems[0].message, advice=advice) from None
     if not isinstance(term, Struct) or not term.functor.plain:
-        raise Mistake(
-            "this is not a literal",
-            advice='Write a name in lower case and its arguments, like "temp(Room, T)".',
-        )
+        raise Mistake("this is not a literal", advice=advice)
     if term.functor.ns == "bdi":
         raise ValueError("only plan files can declare anything in bdi::")
     return term
