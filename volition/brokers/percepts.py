@@ -135,8 +135,8 @@ class PerceptSettings(Settings):
                 yield Mistake(f"the {kind} has no variable {name}", "key")
 
     def _odd_arguments(self, kind: Kind, pattern: Struct) -> Iterator[Mistake]:
-        if variables(*pattern.annots):
-            yield Mistake("a percept's annotations cannot hold variables", kind)
+        if pattern.annots:
+            yield Mistake("a percept's literal takes no annotations", kind)
         for arg in pattern.args:
             if not is_plain(rename(arg, dict.fromkeys(variables(arg), 0))):
                 advice = "Compute in a plan or a rule."
