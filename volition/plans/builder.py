@@ -14,7 +14,9 @@ from volition.terms.model import (
     INTERNAL,
     NIL,
     TRUE,
+    Cons,
     Functor,
+    Nil,
     Struct,
     Term,
     Var,
@@ -303,8 +305,10 @@ class Builder:
 
     def label(self, parts: Parts) -> Node:
         label = parts[1].term
-        if not is_belief(label):
+        if isinstance(label, (Cons, Nil)):
             label = struct("", annots=self._annotations(parts[1]))
+        elif not is_belief(label):
+            raise _mistake(parts[1], "this is not a label", "Write @name, @name[a] or @[a].")
         node = self._node(label, parts)
         return Node({"label": label}, node.start_pos, node.end_pos)
 

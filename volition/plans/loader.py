@@ -8,12 +8,15 @@ from typing import Final
 
 from lark import Token
 
+from volition.beliefs.walking import structures
 from volition.plans.lexer import Mistake, tokens
-from volition.plans.namespaces import Scope
+from volition.plans.namespaces import Scope, in_namespace
 from volition.plans.parser import Sentence, problem_of, source_of
-from volition.plans.program import Place, Problem, Program, Source
+from volition.plans.patterns import expand, is_pattern
+from volition.plans.program import Clause, LoadError, Place, Problem, Program, Source
 from volition.terms.errors import Failure
-from volition.terms.model import DEFAULT, Struct, Term, atom_name
+from volition.terms.model import DEFAULT, TRUE, Struct, Term, atom_name
+from volition.terms.syntax import PLAN
 
 __all__ = ["load", "load_text"]
 
@@ -81,13 +84,22 @@ class _Loader:
 
 
 @dataclass
+class _Block:
+    """A ``{ begin ... }`` that has not ended."""
+
+    place: Place
+    outer_namespace: str
+    first_clause: int
+    pattern: Struct | None = None
+
+
+@dataclass
 class _File:
     loader: _Loader
     source: Source
     folder: Path | None
     scope: Scope
-    blocks: list[tuple[Place, str]] = field(default_factory=list)
-    """Each ``{ begin ... }`` that has not ended, and the namespace to go back to."""
+    blocks: list[_Block] = field(default_factory=list)
     problems: int = 0
 
     def read(self) -> None:
@@ -104,8 +116,8 @@ class _File:
                     self._clause(sentence, words[-1])
             except (Mistake, Failure) as error:
                 self._recover(words, problem_of(error, sentence))
-        for place, _ in self.blocks:
-            self._report(Problem(place, "this block never ends", "Close it with { end }"))
+        for block in self.blocks:
+            self._report(Problem(block.place, "this block never ends", "Close it with { end }"))
 
     def _sentences(self) -> Iterator[list[Token]]:
         """The tokens up to each full stop, or those of a directive."""
@@ -175,14 +187,50 @@ class _File:
         if inside == ["end"]:
             if not self.blocks:
                 raise _mistake(place, "this ends no block", "Start one with { begin namespace(x) }")
-            self.scope.namespace = self.blocks.pop()[1]
+            self._end(self.blocks.pop())
             return
         begins = inside[:1] == ["begin"]
+        block = _Block(place, self.scope.namespace, len(self.loader.program.clauses))
         if begins:
-            self.blocks.append((place, self.scope.namespace))
+            self.blocks.append(block)
         if not inside[begins:]:
             raise _mistake(place, "this directive is empty")
         directive = Sentence(self.source, inside[begins:], self.scope).term()
+        if type(directive) is Struct and is_pattern(directive):
+            block.pattern = directive
+            if not begins:
+                self._end(block)
+        else:
+            self._carry_out(directive, begins, place)
+
+    def _end(self, block: _Block) -> None:
+        self.scope.namespace = block.outer_namespace
+        if block.pattern is None:
+            return
+        program = self.loader.program
+        inner = program.clauses[block.first_clause :]
+        try:
+            terms = expand(_localized(block.pattern, self.scope.namespace), [c.term for c in inner])
+        except LoadError as error:
+            message = f"this pattern's arguments make no plan: {error.problems[0].message}"
+            raise _mistake(block.place, message) from None
+        # A rewritten plan keeps its trigger, by which it finds its place again.
+        written = {_anchor(clause.term): clause for clause in inner}
+        del program.clauses[block.first_clause :]
+        for clause in inner:
+            if clause.kind == "plan":
+                # These may be gone, and their ids used again.
+                program.places.pop(id(clause.term), None)
+                program.places.pop(id(clause.term.args[3]), None)
+        for term in terms:
+            old = written.get(_anchor(term))
+            kind = old.kind if old else "plan" if term.functor is PLAN else "belief"
+            program.clauses.append(Clause(kind, term, old.place if old else block.place))
+            for part in structures(term, plain=True):
+                if part is not TRUE:
+                    program.places.setdefault(id(part), program.clauses[-1].place)
+
+    def _carry_out(self, directive: Term, begins: bool, place: Place) -> None:
         match (directive.functor.name, *directive.args) if type(directive) is Struct else ():
             case ("include", str() as name, *namespace) if len(namespace) < 2 and not begins:
                 into = self._namespace(namespace[0], place) if namespace else self.scope.namespace
@@ -195,8 +243,8 @@ class _File:
                 raise _mistake(place, "register_function needs Java", advice)
             case _:
                 advice = (
-                    'There are { include("file.asl") } and { begin namespace(x) } ... { end }.'
-                    " In place of Jason's goal patterns, declare a bdi::goal."
+                    'There are { include("file.asl") }, { begin namespace(x) } ... { end }'
+                    " and goal patterns such as { begin dg(goal) } ... { end }."
                 )
                 raise _mistake(place, "unknown directive", advice)
 
@@ -248,6 +296,19 @@ class _File:
     def _report(self, problem: Problem) -> None:
         self.problems += 1
         self.loader.program.problems.append(problem)
+
+
+def _anchor(clause: Struct) -> int:
+    return id(clause.args[1] if clause.functor is PLAN else clause)
+
+
+def _localized(pattern: Struct, namespace: str) -> Struct:
+    def localized(arg: Term) -> Term:
+        if type(arg) is not Struct or arg.functor.ns != DEFAULT:
+            return arg
+        return _localized(arg, namespace) if is_pattern(arg) else in_namespace(arg, namespace)
+
+    return Struct(pattern.functor, tuple(map(localized, pattern.args)))
 
 
 def _is_sub_plans(words: list[Token]) -> bool:

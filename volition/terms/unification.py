@@ -123,7 +123,7 @@ def match_annots(
     first = wanted[0]
     if type(first) is Struct and first.functor is TAIL:
         rest = [annot for index, annot in enumerate(present) if index not in used]
-        if unify(first.args[0], make_list(rest), trail):
+        if unify(first.args[0], _annotation_list(rest), trail):
             yield True
         undo(trail, mark)
         return
@@ -137,6 +137,13 @@ def match_annots(
             others = [annot for annot in wanted if annot not in missing]
             yield from match_annots(others, present[:-1], trail, used)
         undo(trail, mark)
+
+
+def _annotation_list(annots: list[Term]) -> Term:
+    last = annots[-1] if annots else None
+    if type(last) is Struct and last.functor is TAIL:
+        return make_list(annots[:-1], last.args[0])
+    return make_list(annots)
 
 
 def variables(*terms: Term) -> list[Var]:

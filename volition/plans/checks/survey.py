@@ -85,7 +85,10 @@ class Survey:
         """Note a problem at a term, or else at its clause, or else in the settings."""
         place = self.program.place(term) or (clause.place if clause else SETTINGS)
         # A library reads beliefs and posts goals that its users are free to leave out.
-        if severity == "error" or not place.source.name.startswith(str(SHIPPED)):
+        # Nor did the author write the plans that a directive adds.
+        borrowed = place.source.name.startswith(str(SHIPPED))
+        borrowed |= clause is not None and place.source.text.startswith("{", clause.place.start)
+        if severity == "error" or not borrowed:
             self.problems.append(Problem(place, message, advice, severity))
 
     def nearest(self, name: str, known: Collection[str], cutoff: float = 0.7) -> str:
