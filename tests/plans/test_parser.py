@@ -116,6 +116,7 @@ def test_every_structure_knows_where_it_was_written():
         ("g <- a.", 1, "not a trigger"),
         ("+!g :- a.", 1, "<-"),
         ("p(mod).", 3, "keyword"),
+        ("+!g <- Act(1).", 8, "small letter"),
         ("X.", 1, "no belief"),
         ("p(1)", 4, "full stop"),
         ("p(1). /* open", 7, "never ends"),

@@ -130,6 +130,9 @@ class Builder:
         word, *rest = parts
         args = rest.pop(0).term if rest and type(rest[0].term) is tuple else ()
         annots = self._annotations(rest[0]) if rest else ()
+        if word.type == "VAR" and args:
+            advice = "Start a name with a small letter. To build a literal, use =.."
+            raise _mistake(word, f"{word[:40]} is a variable, and cannot have arguments", advice)
         if word.type == "VAR":
             var = self._variable(word.value)
             return self._node(Struct(ANNOTATED, (var,), annots) if annots else var, parts)
@@ -187,9 +190,6 @@ class Builder:
 
     def binary(self, parts: Parts) -> Node:
         return self._node(operation(parts[1].value, parts[0].term, parts[2].term), parts)
-
-    def comparison(self, parts: Parts) -> Any:
-        return parts[0]
 
     def relation(self, parts: Parts) -> Node:
         return self._node(form(parts[1].value, parts[0].term, parts[2].term), parts)

@@ -26,6 +26,7 @@ from volition.terms.model import (
     Term,
     Var,
     deref,
+    is_plain,
     too_large,
 )
 from volition.terms.order import members
@@ -44,15 +45,24 @@ def show(term: Term) -> str:
     """The term as it would be written."""
     if isinstance(term, (int, float, str)):
         return _scalar(term)
-    if type(term) is Struct and term.plain and term.depth == 1 and term.size < 100:
-        name = _functor(term.functor)
-        return f"{name}({','.join(map(show, term.args))})" if term.args else name
+    if type(term) is Struct and _is_small_and_ground(term):
+        text = _functor(term.functor)
+        if term.args:
+            text += f"({','.join(map(show, term.args))})"
+        return f"{text}[{','.join(map(show, term.annots))}]" if term.annots else text
     printer = _Printer(2 * MAX_TEXT)
     try:
         printer.term(term)
     except RecursionError:
         raise too_large() from None
     return printer.text()
+
+
+def _is_small_and_ground(term: Struct) -> bool:
+    """Whether its parts can be printed one by one, with no names to share and no limit to mind."""
+    if term.size > 50 or not term.functor.plain:
+        return False
+    return term.plain or all(map(is_plain, term.args + term.annots))
 
 
 def plain_text(term: Term) -> str:

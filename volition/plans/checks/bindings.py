@@ -142,7 +142,7 @@ class _Flow:
             self.condition(step.args[0])
             for body in step.args[1:]:
                 self.step(body)
-            if name == "for":
+            if name != "if":
                 self._forget(mark)
         elif name in _ADDITIONS or (len(step.args) == 1 and type(step.args[0]) is Var):
             self.need(step.args[0], step)
