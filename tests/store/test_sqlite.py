@@ -1,3 +1,4 @@
+import asyncio
 import os
 import resource
 import signal
@@ -153,6 +154,14 @@ async def test_a_commit_without_space_writes_nothing_and_works_later(store, path
     assert read(path, ["meta"]) == {"meta": {}}
     await store.commit(changes)
     assert read(path, changes) == changes
+
+
+async def test_commits_from_several_tasks_take_turns_even_if_one_is_cancelled(store):
+    tasks = [asyncio.create_task(store.commit({"meta": {str(n): "1"}})) for n in range(5)]
+    await asyncio.sleep(0)
+    tasks[0].cancel()
+    await asyncio.gather(*tasks[1:])
+    assert store.load()["meta"].keys() >= {"1", "2", "3", "4"}
 
 
 async def test_the_files_stop_growing_at_steady_load(store, path):

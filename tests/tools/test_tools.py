@@ -70,7 +70,7 @@ def test_the_signature_comes_from_the_hints_and_the_docstring():
     made = Tool(forecast)
     assert made.signature.parameters == {
         "city": {"type": "string", "description": "Where"},
-        "days": {"type": "integer"},
+        "days": {"type": "integer", "default": 1},
     }
     assert made.signature.doc == "Tomorrow's temperature."
     assert made.signature.result == {"type": "number"}

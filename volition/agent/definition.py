@@ -112,10 +112,8 @@ class Definition:
             advice = f"Write them in a file such as {self.folder / PLANS / 'main.asl'}."
             problem = about(self.folder / PLANS, "this agent has no plans", advice)
             program.problems.append(replace(problem, severity="warning"))
-        # A clause that could not be read would make the checks report what it defines as missing.
-        if not errors(program):
-            strict = strict or self.folder is not None
-            program.problems += check(program, self.world.vocabulary, strict=strict)
+        strict = strict or self.folder is not None
+        program.problems = check(program, self.world.vocabulary, strict=strict)
         return program
 
 

@@ -13,15 +13,14 @@ import structlog
 
 from volition.agent.definition import Definition
 from volition.agent.layout import STATE
+from volition.agent.thinking import Thinking
 from volition.plans.program import Program
 from volition.runtime.clock import Clock
 from volition.runtime.core import Core
 from volition.runtime.effects import Call, Cancel, Log, Publish, Think
-from volition.runtime.inputs import Returned
 from volition.runtime.loop import Loop
 from volition.runtime.ports import Link, Rows
 from volition.store import SqliteStore, damaged
-from volition.terms.errors import Failure
 from volition.tools.running import Toolbox
 
 log = structlog.get_logger()
@@ -58,8 +57,11 @@ class Parts:
         loop = Loop(core, clock, store, link)
         toolbox = Toolbox(self._definition.tools.values(), loop.post)
         self._stack.callback(toolbox.close)
+        thinking = Thinking(self._definition.config, loop)
+        self._stack.push_async_callback(thinking.close)
+        await thinking.open()
         loop.handlers |= {Call: toolbox.start, Log: _log}
-        loop.handlers |= {Think: partial(_decline, loop), Cancel: lambda _: None}
+        loop.handlers |= {Think: thinking.start, Cancel: thinking.cancel}
         if link:
             loop.handlers[Publish] = link.publish
             self.services.append(partial(link.run, loop.wake))
@@ -91,7 +93,3 @@ class Parts:
 
 def _log(effect: Log) -> None:
     getattr(log, effect.level)(effect.event, **effect.fields)
-
-
-def _decline(loop: Loop, effect: Think) -> None:
-    loop.post(Returned(effect.id, failure=Failure("no_option", "this agent has no planner")))

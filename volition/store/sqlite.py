@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
@@ -26,6 +26,7 @@ class SqliteStore:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._disk_is_slow = True
+        self._writing = asyncio.Lock()
         with _explained(path), ExitStack() as stack:
             path.parent.mkdir(mode=0o700, exist_ok=True)
             stack.enter_context(_locked(path))
@@ -47,33 +48,40 @@ class SqliteStore:
 
     async def commit(self, changes: Changes) -> None:
         """Write all the changes durably, or raise ``StoreError`` having written none."""
-        db = self._db
-        try:
-            db.execute("BEGIN IMMEDIATE")
-            for table, rows in changes.items():
-                if kept := [row for row in rows.items() if row[1] is not None]:
-                    db.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)
-                if len(kept) < len(rows):
-                    gone = [(key,) for key, value in rows.items() if value is None]
-                    db.executemany(f"DELETE FROM {table} WHERE key = ?", gone)
-            await self._sync()
-        except sqlite3.Error as error:
-            with suppress(sqlite3.Error):
-                db.rollback()
-            raise _explain(self.path, error) from error
+        async with self._writing:
+            with _explained(self.path):
+                try:
+                    self._write(changes)
+                    await self._sync()
+                finally:
+                    self._db.rollback()
+
+    def _write(self, changes: Changes) -> None:
+        self._db.execute("BEGIN IMMEDIATE")
+        for table, rows in changes.items():
+            if kept := [row for row in rows.items() if row[1] is not None]:
+                self._db.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)
+            if len(kept) < len(rows):
+                gone = [(key,) for key, value in rows.items() if value is None]
+                self._db.executemany(f"DELETE FROM {table} WHERE key = ?", gone)
 
     async def _sync(self) -> None:
         # Only the wait for a slow disk leaves the event loop. For a fast one the hand-over would
         # double the cost, and a thread that wrote the rows would wait for the GIL after each.
         began = monotonic()
         if self._disk_is_slow:
-            await asyncio.get_running_loop().run_in_executor(self._syncer, self._db.commit)
+            syncing = self._syncer.submit(self._db.commit)
+            try:
+                await asyncio.wrap_future(syncing)
+            finally:  # Even if cancelled, hand the connection on only once it is free.
+                with suppress(CancelledError):
+                    syncing.exception()
         else:
             self._db.commit()
         self._disk_is_slow = monotonic() - began > SLOW_SECONDS
 
     def close(self) -> None:
-        """Let a commit that is under way end, then release the file."""
+        """Release the file."""
         self._resources.close()
 
 

@@ -38,7 +38,7 @@ class Tool:
             name = parameter.name
             try:
                 adapter = self._adapters[name] = TypeAdapter(hints.get(name, Any))
-                schemas[name] = adapter.json_schema()
+                schemas[name] = adapter.json_schema() | _default(parameter)
             except PydanticUserError:
                 raise TypeError(
                     f"a plan cannot supply {name}, a {inspect.formatannotation(hints[name])}; use "
@@ -108,6 +108,14 @@ def _spellings(term: Term) -> Iterator[str]:
         yield json.dumps(name)
     elif isinstance(term, str) and _NUMBER.fullmatch(term):
         yield term
+
+
+def _default(parameter: inspect.Parameter) -> dict[str, Any]:
+    """Guards judge an argument that a step leaves out by its default."""
+    if parameter.default is not parameter.empty:
+        with suppress(ValueError):
+            return {"default": to_jsonable_python(parameter.default)}
+    return {}
 
 
 def _result_schema(hint: Any) -> dict[str, Any] | None:
