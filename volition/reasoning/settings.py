@@ -1,4 +1,4 @@
-"""The sections of ``agent.toml`` on models: ``[[models]]``, ``[budget]``, ``[options]``, ``[ask]``."""
+"""The sections of ``agent.toml`` about language models."""
 
 from urllib.parse import urlsplit
 

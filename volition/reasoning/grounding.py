@@ -1,0 +1,212 @@
+"""Unfolds the author's rules into conditions on single facts, working back from a goal.
+
+The result only guides the search, so it may be too hopeful: what cannot be unfolded (an aggregate,
+a recursive rule) is taken to be whatever suits. Each step is then checked by the real rules.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Final, TypeAlias
+
+from volition.beliefs.solver import OutOfFuel
+from volition.runtime.simulation import Simulation, bdi, template
+from volition.terms.errors import Failure
+from volition.terms.model import TRUE, Functor, Struct, Term, Var, deref
+from volition.terms.syntax import form, form_name
+from volition.terms.unification import rename, resolve, undo, unify, variables
+
+MAX_ROUNDS: Final = 100
+"""How often one pattern's facts are extended. A counter would go on for ever."""
+
+
+@dataclass(frozen=True)
+class Not:
+    """None of these proofs holds."""
+
+    proofs: tuple[Proof, ...]
+
+
+Proof: TypeAlias = "tuple[Struct | Not | None, ...]"
+"""What one answer to a formula rests on: facts, negations, and None for the unknown."""
+Callers: TypeAlias = tuple[tuple[object, int], ...]
+Choices: TypeAlias = Callable[[Struct, int], Sequence[Term]]
+"""The values to try for an argument of a step, where the action model leaves it open."""
+
+_ANY: Final = Var()
+
+
+class Grounder:
+    """Finds the proofs of conditions, and the steps that change facts, in any reachable state."""
+
+    def __init__(self, simulation: Simulation, steps: Sequence[Struct], choices: Choices) -> None:
+        self.opaque: dict[Functor, None] = {}
+        """The changing beliefs that were read by something that could not be unfolded."""
+        self.exhaustive = True
+        """False once an argument had to be guessed, so that finding no plan proves nothing."""
+        self._simulation = simulation
+        self._solver = simulation.solver
+        self._steps = [step for step in steps if simulation.has_effects(step)]
+        self._choices = choices
+        self._varying: dict[Functor, bool] = {}
+        self._facts: dict[Term, dict[Struct, None]] = {}
+        self._readers: dict[Term, dict[Term, None]] = {}
+        self._stale: dict[Term, None] = {}
+        self._filling: Term | None = None
+
+    def proofs(self, formula: Term) -> tuple[Proof, ...]:
+        """Each way in which the formula might come to hold."""
+        return tuple(dict.fromkeys(self._unfold(formula, (), loose=False)))
+
+    def changers(self, effect: str, pattern: Struct) -> dict[tuple[Struct, Struct], None]:
+        """The steps whose ``adds`` or ``deletes`` may match a pattern, each with that match."""
+        found: dict[tuple[Struct, Struct], None] = {}
+        for shape in self._steps:
+            self._solver.refuel()
+            step, fact = _copy(shape), _copy(pattern)
+            declared = self._simulation.declared(step)
+            change = bdi(effect, declared, fact)
+            conditions = [change]
+            if self._simulation.has_precondition(step):
+                # Twice, because an effect may compute with what only the precondition binds.
+                conditions += [bdi("possible", declared), change]
+            for _ in self._unfold(form("&", *conditions), (), loose=True):
+                for _ in self._complete(step):
+                    found[_copy(step), _copy(fact)] = None
+        return found
+
+    def instances(self, pattern: Struct) -> list[Struct]:
+        """The facts matching a pattern that hold now, or that steps might bring about."""
+        key = rename(pattern, dict.fromkeys(variables(pattern), _ANY))
+        if key not in self._facts:
+            self._facts[key] = dict.fromkeys(self._simulation.matching(_widen(key)))
+            self._stale[key] = None
+        if self._filling is None:
+            self._fill()
+        else:
+            self._readers.setdefault(key, {})[self._filling] = None
+        return list(self._facts[key])
+
+    def _fill(self) -> None:
+        rounds: dict[Term, int] = {}
+        while self._stale:
+            key = self._filling = next(iter(self._stale))
+            del self._stale[key]
+            facts, before = self._facts[key], len(self._facts[key])
+            facts.update({f: None for _, f in self.changers("adds", _widen(key)) if f.plain})
+            if len(facts) > before:
+                rounds[key] = rounds.get(key, 0) + 1
+                if rounds[key] < MAX_ROUNDS:
+                    self._stale.update(self._readers.get(key, {}))
+        self._filling = None
+
+    def _complete(self, step: Struct) -> Iterator[None]:
+        places = [place for place, arg in enumerate(step.args) if variables(arg)]
+        self.exhaustive &= not places
+        trail = self._solver.trail
+        mark = len(trail)
+        for values in product(*[self._choices(step, place) for place in places]):
+            self._solver.spend(step)
+            if all(unify(step.args[p], v, trail) for p, v in zip(places, values, strict=True)):
+                yield None
+            undo(trail, mark)
+
+    def _unfold(self, formula: Term, callers: Callers, loose: bool) -> Iterator[Proof]:
+        """With ``loose``, the step's arguments are still being found, so tests on them wait."""
+        formula = deref(formula)
+        name = form_name(formula)
+        if type(formula) is not Struct:
+            yield (None,)
+        elif name == "&":
+            yield from self._all(formula.args, callers, loose)
+        elif name == "|":
+            for part in formula.args:
+                yield from self._unfold(part, callers, loose)
+        elif loose and name not in (None, "=", "=..") and (name == "not" or variables(formula)):
+            yield ()
+        elif name == "not":
+            proofs = tuple(self._unfold(formula.args[0], callers, loose))
+            if () not in proofs:
+                yield (Not(proofs),) if proofs else ()
+        elif not self._varies(formula):
+            yield from self._ask(formula)
+        elif formula.functor.plain and not self._solver.base.table(formula.functor).derive:
+            yield from self._literal(formula, callers, loose)
+        else:
+            yield self._unknown(formula)
+
+    def _all(self, parts: Sequence[Term], callers: Callers, loose: bool) -> Iterator[Proof]:
+        if not parts:
+            yield ()
+            return
+        for first in self._unfold(parts[0], callers, loose):
+            for rest in self._all(parts[1:], callers, loose):
+                yield first + rest
+
+    def _ask(self, formula: Term) -> Iterator[Proof]:
+        try:
+            for _ in self._solver.solve(formula):
+                yield ()
+        except OutOfFuel:
+            raise
+        except Failure:
+            yield (None,)
+
+    def _literal(self, literal: Struct, callers: Callers, loose: bool) -> Iterator[Proof]:
+        solver = self._solver
+        mark = len(solver.trail)
+        try:
+            literal = solver.literal(literal)
+        except Failure:
+            yield self._unknown(literal)
+            return
+        if literal.functor in self._simulation.fluents:
+            bare = Struct(literal.functor, literal.args)
+            for fact in [bare] if bare.plain else self.instances(bare):
+                solver.spend(literal)
+                if unify(bare, fact, solver.trail):
+                    yield (fact, None) if literal.annots else (fact,)
+                undo(solver.trail, mark)
+        first = literal.args[0] if literal.args and literal.functor.ns == "bdi" else None
+        caller = (literal.functor, type(first) is Struct and first.functor)
+        # A rule may call itself on a smaller term, as over a list; other recursion need not end.
+        if any(earlier == caller and size <= literal.size for earlier, size in callers):
+            yield self._unknown(literal)
+            return
+        table = solver.base.table(literal.functor)
+        fluent = literal.functor in self._simulation.fluents
+        for rule in solver.candidates(table, literal.args) if table.irregular or not fluent else ():
+            for rest in () if fluent and rule.plain else solver.resolve_with(literal, rule, None):
+                body = rest[0] if rest and isinstance(rest[0], Struct) else TRUE
+                yield from self._unfold(body, (*callers, (caller, literal.size)), loose)
+            undo(solver.trail, mark)
+
+    def _varies(self, formula: Struct) -> bool:
+        functor = formula.functor
+        if not functor.plain or functor.name == "held":
+            return bool(self._fluents_read(formula))
+        if functor not in self._varying:
+            self._varying[functor] = bool(self._fluents_read(template(functor)))
+        return self._varying[functor] or functor.ns == "bdi"
+
+    def _fluents_read(self, formula: Struct) -> list[Functor]:
+        simulation = self._simulation
+        return [f for f in simulation.reads(formula) if f in simulation.fluents]
+
+    def _unknown(self, formula: Struct) -> Proof:
+        self.opaque.update(dict.fromkeys(self._fluents_read(formula)))
+        return (None,)
+
+
+def _copy(literal: Struct) -> Struct:
+    copy = rename(literal)
+    assert type(copy) is Struct
+    return copy
+
+
+def _widen(key: Term) -> Struct:
+    """A table's key as a pattern again, with a variable of its own for each open argument."""
+    assert type(key) is Struct
+    return Struct(key.functor, tuple(Var() if variables(a) else resolve(a) for a in key.args))
