@@ -173,6 +173,10 @@ class Table:
                 index.add(belief, first=False)
         return index.get(key)
 
+    def detach(self) -> None:
+        """Let queries that are under way go on over the rows as they are, whatever changes next."""
+        self.rows, self.indexes = self.rows.copy(), {}
+
 
 class BeliefBase:
     """All of an agent's beliefs. It raises no events and merges nothing; the runtime does that."""

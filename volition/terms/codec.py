@@ -14,6 +14,7 @@ from typing import Any
 from volition.terms.model import (
     DEFAULT,
     NIL,
+    SCALARS,
     Collection,
     Cons,
     Functor,
@@ -33,17 +34,14 @@ class Encoder:
 
     def all(self, terms: Iterable[Term]) -> list[Any]:
         """Encode several terms."""
-        return [self.term(term) for term in terms]
+        return [term if type(term) in SCALARS else self.term(term) for term in terms]
 
     def term(self, term: Term) -> Any:
         """Encode one term."""
         if isinstance(term, (int, str, float)):
             return term
         if type(term) is Struct:
-            functor, args = term.functor, self.all(term.args)
-            if functor.ns == DEFAULT and not functor.negated and not term.annots:
-                return ["s", functor.name, *args]
-            return ["x", functor.name, functor.ns, functor.negated, args, self.all(term.annots)]
+            return self.parts(term.functor, term.args, term.annots)
         if isinstance(term, (Var, Collection)):
             if id(term) not in self._numbers:
                 self._numbers[id(term)] = len(self._shared)
@@ -54,6 +52,12 @@ class Encoder:
             items.append(self.term(term.head))
             term = term.tail
         return ["l", *items] if term is NIL else ["t", *items, self.term(term)]
+
+    def parts(self, functor: Functor, args: Iterable[Term], annots: tuple[Term, ...]) -> Any:
+        """Encode a structure that has not been built."""
+        if functor.ns == DEFAULT and not functor.negated and not annots:
+            return ["s", functor.name, *self.all(args)]
+        return ["x", functor.name, functor.ns, functor.negated, self.all(args), self.all(annots)]
 
     def cells(self) -> list[Any]:
         """The variables and collections met so far, and those that they lead to."""

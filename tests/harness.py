@@ -1,0 +1,241 @@
+"""An agent on the real core and a virtual clock, with its store in memory."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+
+from volition.plans.loader import load_text
+from volition.plans.parser import parse_term
+from volition.plans.vocabulary import Percept, Signature, Vocabulary
+from volition.runtime import inputs, views
+from volition.runtime.actions import standard
+from volition.runtime.core import Core
+from volition.runtime.effects import Call, Finished, Log, Print, Publish, Stop, Think
+from volition.runtime.ports import World
+from volition.terms.convert import from_python, to_python
+from volition.terms.durations import duration
+from volition.terms.errors import Failure
+from volition.terms.model import Var, struct
+from volition.terms.printing import show
+
+START = datetime.fromisoformat("2027-01-14T12:00:00+00:00").timestamp() * 1000
+CYCLE_MS = 0.1
+
+
+@dataclass
+class EchoAction:
+    """Publishes the action's own text."""
+
+    name: str
+    expires: float | None = None
+    retain: bool = False
+
+    def render(self, args):
+        return self.name, show(struct(self.name, *args))
+
+
+def percept(pattern, kind="belief", key=None, **times):
+    """A percept. All arguments but the last are its key, unless told otherwise."""
+    literal = parse_term(pattern)
+    count = len(literal.args)
+    key = tuple(range(max(count - 1, 0))) if key is None else key
+    times = {name: duration(value) for name, value in times.items()}
+    return Percept(kind, literal.functor.name, literal, (None,) * count, key, **times)
+
+
+def _signature(text, kind):
+    name, _, arity = text.partition("/")
+    parameters = {f"p{index}": {} for index in range(int(arity or 0))}
+    return Signature(name, parameters, kind=kind, result={} if kind == "tool" else None)
+
+
+class Agent:
+    """`actions` and `tools` are "name/arity"; `percepts` are patterns or `percept(...)`."""
+
+    def __init__(
+        self,
+        source,
+        *,
+        actions=(),
+        tools=(),
+        percepts=(),
+        builtins=(),
+        expires=None,
+        wall=START,
+        crash_every_cycle=False,
+        **world,
+    ):
+        signatures = [_signature(text, "action") for text in actions]
+        signatures += [_signature(text, "tool") for text in tools]
+        percepts = tuple(percept(p) if isinstance(p, str) else p for p in percepts)
+        vocabulary = Vocabulary(standard(builtins), {s.name: s for s in signatures}, percepts)
+        lifetime = expires and duration(expires)
+        echoes = {s.name: EchoAction(s.name, lifetime) for s in signatures if s.kind == "action"}
+        self.world = World("agent", vocabulary, echoes, **world)
+        self.now, self.offset = 0.0, wall
+        self.crash_every_cycle = crash_every_cycle
+        self.rows = {}
+        self.output = ""
+        self.published, self.calls, self.thoughts, self.logs, self.effects = [], [], [], [], []
+        self.finished = {}
+        self.stopped = False
+        self.program = self._parse(source)
+        self._boot()
+        self.run()
+
+    @staticmethod
+    def _parse(source):
+        program = load_text(source, "plans.asl")
+        errors = [str(problem) for problem in program.problems if problem.severity == "error"]
+        assert not errors, "\n".join(errors)
+        return program
+
+    def _boot(self):
+        wall = self.now + self.offset
+        self.core = Core(self.program, self.world, self.rows, now=self.now, wall=wall, seed=1)
+
+    def commit(self):
+        for table, changes in self.core.take_changes().items():
+            stored = self.rows.setdefault(table, {})
+            for key, value in changes.items():
+                if value is None:
+                    stored.pop(key, None)
+                else:
+                    stored[key] = value
+        delivered = []
+        for effect in self.core.take_effects():
+            self.effects.append(effect)
+            match effect:
+                case Print(text):
+                    self.output += text
+                case Publish(id, _, payload):
+                    self.published.append(payload)
+                    delivered.append(id)
+                case Call():
+                    self.calls.append(effect)
+                case Think():
+                    self.thoughts.append(effect)
+                case Log():
+                    self.logs.append(effect)
+                case Finished(ticket):
+                    self.finished[ticket] = effect
+                case Stop():
+                    self.stopped = True
+        if delivered:
+            self.core.outbox.delivered(tuple(delivered))
+            self.commit()
+
+    def _set_clock(self, now):
+        self.now = now
+        self.core.advance(now, now + self.offset)
+
+    def _cycle(self):
+        self.core.step()
+        if self.crash_every_cycle:
+            self.commit()
+            if not self.stopped:
+                self._boot()
+
+    def run(self, cycles=2000):
+        """Run until nothing is left to do now, without time passing."""
+        for _ in range(cycles):
+            if self.stopped or not self.core.busy:
+                break
+            self._cycle()
+        self.commit()
+        return self
+
+    def advance(self, length):
+        """Let time pass. It passes while intentions run, too."""
+        end = self.now + duration(length)
+        while not self.stopped and not self.core.stopped and self.now < end:
+            if self.core.busy:
+                self._cycle()
+                busy_for = getattr(self, "_busy_cycles", 0)
+                self._busy_cycles = busy_for + 1
+                if busy_for > 20:
+                    self._set_clock(min(end, self.now + CYCLE_MS * 10))
+            else:
+                self._busy_cycles = 0
+                self.commit()
+                due = self.core.next_due
+                self._set_clock(end if due is None else min(due, end))
+        return self.run(200)
+
+    def feed(self, taken):
+        self.core.feed(taken)
+        return self.run()
+
+    def perceive(self, *literals, retained=False, sent_at=None):
+        """One message. A variable in a literal means "unknown"."""
+        readings = []
+        for literal in map(parse_term, literals):
+            percepts = self.world.vocabulary.percepts
+            found = next(p for p in percepts if p.pattern.functor is literal.functor)
+            args = None if Var in map(type, literal.args) else literal.args
+            key = tuple(literal.args[at] for at in found.key)
+            readings.append(inputs.Reading(found, key, args, sent_at))
+        return self.feed(inputs.Perceived(found.topic, tuple(readings), retained))
+
+    def believe(self, text):
+        return self.feed(inputs.Believe(parse_term(text)))
+
+    def forget(self, text):
+        return self.feed(inputs.Believe(parse_term(text), holds=False))
+
+    def adopt(self, text, ticket=None):
+        return self.feed(inputs.Adopt(parse_term(text), ticket))
+
+    def answer_call(self, value=None, error=None, index=-1):
+        failure = error and Failure(error, "the tool says so")
+        result = None if value is None else from_python(value)
+        return self.feed(inputs.Returned(self.calls[index].id, result, failure))
+
+    def connect(self):
+        return self.feed(inputs.Connection(True)).feed(inputs.CaughtUp())
+
+    def disconnect(self):
+        return self.feed(inputs.Connection(False))
+
+    def crash(self, downtime=0, source=None):
+        """Die after the last commit, and start again."""
+        self.now += duration(downtime)
+        if source is not None:
+            self.program = self._parse(source)
+        self._boot()
+        return self.run()
+
+    def reload(self, source):
+        self.program = self._parse(source)
+        return self.feed(inputs.Reload(self.program))
+
+    @property
+    def lines(self):
+        return self.output.splitlines()
+
+    def holds(self, text):
+        return self.core.holds(parse_term(text))
+
+    def values(self, text):
+        """The values of X for which a formula holds."""
+        template, formula = parse_term(f"pair(X, ({text}))").args
+        return [to_python(answer) for answer in self.core.solver.answers(template, formula)]
+
+    def intends(self, text):
+        return self.holds(f".intend({text})")
+
+    def logged(self, words):
+        return [log for log in self.logs if words in f"{log.event} {json.dumps(log.fields)}"]
+
+    @property
+    def intentions(self):
+        return views.intentions(self.rows)
+
+    @property
+    def pending(self):
+        return views.pending(self.rows)
+
+
+def run(source, **options):
+    """What a program prints in its first virtual minute."""
+    return Agent(source, **options).advance("1m").output

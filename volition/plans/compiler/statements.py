@@ -1,0 +1,377 @@
+"""A plan's body as a flat list of steps, so that a position and variables are all a frame needs.
+
+A step is a function of the machine ``m`` and the frame ``f``. It sets ``f.pc`` to the next step and
+returns the frame to go on with, or None to end the slice. To add a kind of statement, write one
+function like ``_achieve`` and give it a line in ``STATEMENTS``.
+
+Stored frames hold positions in this layout, and name the hidden variables of loops by them:
+
+    begin (only with claims, during or finally) · the body · end · the finally · leave
+
+So a change in how many steps a statement takes needs a migration of stored state.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from types import CodeType
+from typing import Any, Final, TypeAlias
+
+from volition.beliefs.solver import Solver
+from volition.beliefs.walking import lift_arithmetic
+from volition.plans.compiler.emitter import Emitter
+from volition.terms.model import FALSE, TRUE, Struct, Term, Var, annotation
+from volition.terms.syntax import OPEN_LITERALS, TRIGGERS, form, form_name
+from volition.terms.unification import variables
+
+Step: TypeAlias = Callable[[Any, Any], Any]
+Vars: TypeAlias = list[Term | None]
+UNSET: Final = "<unset>"
+"""Stands for the body's variables until it is known how many there are."""
+
+
+@dataclass(frozen=True)
+class Code:
+    """A compiled plan."""
+
+    match: Callable[..., Vars | None]
+    """From an event's functor, arguments and annotations to the variables, if the plan applies.
+    Bindings are left on the trail either way."""
+    annotations: Callable[[Vars], tuple[Term, ...]]
+    """The label's annotations, with a frame's variables in them."""
+    steps: tuple[Step, ...]
+    statements: tuple[Term | None, ...]
+    """The statement that each step comes from."""
+    names: tuple[str, ...]
+    """A distinct name for each variable, by which it is stored."""
+    exit: int
+    """The first step of the ``finally`` or, without one, the last step."""
+    tails: frozenset[int]
+    """The positions at which only the end is left to do, after a step that may push a frame."""
+
+
+class Body(Emitter):
+    """Lays out the steps of one plan."""
+
+    def __init__(self, solver: Solver) -> None:
+        super().__init__(solver)
+        self.statements: list[Term | None] = []
+        self.tails: set[int] = set()
+        self.last = False
+        """Whether the plan ends with the statement being written."""
+        self.following: Term | None = None
+        """The statement after the one being written."""
+
+    @contextmanager
+    def step(self, statement: Term | None) -> Iterator[None]:
+        """Write one step. Unless it returns, the next one follows."""
+        number = len(self.statements)
+        self.statements.append(statement)
+        self.lines.append(f"def step{number}(m, f):")
+        self.line(f"f.pc = {number + 1}")
+        self.line("v = f.vars")
+        yield
+        self.line("return f")
+
+    def label(self) -> str:
+        """A name for a position that ``place`` will fix."""
+        return self.constant(None)
+
+    def place(self, label: str) -> None:
+        """Point a label at the next step to be written."""
+        self.names[label] = len(self.statements)
+
+    def hidden(self, role: str) -> Var:
+        """A variable for a loop's own state."""
+        return Var(f"#{role}{len(self.statements)}")
+
+    def literal(self, term: Term) -> str:
+        """The functor, arguments and annotations of a literal, as arguments to a call."""
+        if type(term) is Struct and term.functor.plain and not term.annots:
+            args = self.tuple_of([self.value(arg) for arg in term.args])
+            return f"{self.constant(term.functor)}, {args}, SELF"
+        return f"*parts({self.resolved(term)})"
+
+    def test(self, formula: Term) -> set[Var]:
+        """Go to the next step if the formula holds, and return the variables seen there.
+
+        What is written next runs if it does not hold, with nothing bound.
+        """
+        before = set(self.seen)
+        self.line("mark = len(trail)")
+        with self.search():
+            self.prove(formula)
+            self.line("return f")
+        self.line("undo(trail, mark)")
+        proved, self.seen = self.seen, before
+        return proved
+
+    def body(self, body: Term, last: bool = False) -> None:
+        """Write a body, or one statement."""
+        statements = body.args if type(body) is Struct and form_name(body) == ";" else (body,)
+        for index, statement in enumerate(statements, 1):
+            self.last = last and index == len(statements)
+            self.following = statements[index] if index < len(statements) else None
+            if type(statement) is Struct and (write := STATEMENTS.get(form_name(statement))):
+                write(self, statement)
+            else:
+                _other(self, statement)
+
+
+def _achieve(out: Body, statement: Struct) -> None:
+    with out.step(statement):
+        out.line(f"return m.achieve(f, {out.literal(statement.args[0])}, {out.last})")
+    if out.last:
+        out.tails.add(len(out.statements))
+
+
+def _call(method: str, *options: bool) -> Callable[[Body, Struct], None]:
+    """A statement that hands its literal to a method of the machine."""
+
+    def write(out: Body, statement: Struct) -> None:
+        with out.step(statement):
+            arguments = ", ".join([out.literal(statement.args[0]), *map(str, options)])
+            out.line(f"return m.{method}(f, {arguments})")
+        if out.last:
+            out.tails.add(len(out.statements))
+
+    return write
+
+
+def _test(out: Body, statement: Struct) -> None:
+    with out.step(statement):
+        out.test(statement.args[0])
+        out.line(f"return m.test(f, {out.quoted(statement.args[0])})")
+
+
+def _if(out: Body, statement: Struct) -> None:
+    condition, then, otherwise = statement.args
+    last, starts, done = out.last, (out.label(), out.label()), out.label()
+    with out.step(statement):
+        proved = out.test(condition)
+        out.line(f"f.pc = {starts[1]}")
+    # Both ways must leave the same variables seen.
+    for start, branch, seen in zip(starts, (then, otherwise), (proved, out.seen), strict=True):
+        out.place(start)
+        out.seen = seen
+        out.body(branch, last)
+        with out.step(statement):
+            out.ensure(variables(statement))
+            out.line(f"f.pc = {done}")
+    out.place(done)
+
+
+def _start_loop(out: Body, statement: Struct) -> str:
+    """Note the free variables that the loop could bind: no binding outlasts its turn."""
+    outer = [out.slot(var) for var in variables(statement) if var in out.seen]
+    free = out.hidden("free")
+    out.assign(free, f"free_list({', '.join(outer)})")
+    return out.slot(free)
+
+
+@contextmanager
+def _loop(out: Body, statement: Struct, free: str) -> Iterator[str]:
+    """Write the step that begins each turn, which jumps to the label given when there is none."""
+    before, again, done = set(out.seen), out.label(), out.label()
+    out.place(again)
+    with out.step(statement):
+        out.line(f"free_again({free})")
+        yield done
+    out.body(statement.args[1])
+    with out.step(statement):
+        out.line(f"f.pc = {again}")
+    out.place(done)
+    out.seen = before
+
+
+def _while(out: Body, statement: Struct) -> None:
+    with out.step(statement):
+        free = _start_loop(out, statement)
+    with _loop(out, statement, free) as done:
+        out.seen = out.test(statement.args[0])
+        out.line(f"f.pc = {done}")
+
+
+def _for(out: Body, statement: Struct) -> None:
+    formula = statement.args[0]
+    own = [var for var in variables(formula) if var not in out.seen]
+    if type(formula) is Struct and _counts(formula, own):
+        _for_range(out, statement, formula)
+        return
+    answers = out.hidden("answers")
+    with out.step(statement):
+        free = _start_loop(out, statement)
+        template = out.tuple_of(map(out.quoted, own))
+        out.assign(answers, f"answer_list(solver, {template}, {free}, {out.quoted(formula)})")
+        out.seen.difference_update(own)
+    with _loop(out, statement, free) as done:
+        with out.block(f"if {out.slot(answers)} is NIL:"):
+            out.line(f"f.pc = {done}")
+            out.line("return f")
+        values = out.temp(f"take_answer({out.slot(answers)}.head, {free}, trail)")
+        out.assign(answers, f"{out.slot(answers)}.tail")
+        for index, var in enumerate(own):
+            out.assign(var, f"{values}[{index}]")
+
+
+def _counts(formula: Struct, own: list[Var]) -> bool:
+    is_range = formula.functor.internal and formula.functor.name == ".range"
+    return is_range and len(formula.args) in (3, 4) and own == [formula.args[0]]
+
+
+def _for_range(out: Body, statement: Struct, formula: Struct) -> None:
+    """A ``for`` over ``.range`` counts, so that it takes no memory however long it is."""
+    counter, *bounds = (*formula.args, 1)[:4]
+    assert type(counter) is Var
+    number, last, stride = [out.slot(out.hidden(role)) for role in ("next", "last", "stride")]
+    with out.step(statement):
+        free = _start_loop(out, statement)
+        out.line(f"{number}, {last}, {stride} = whole_range({', '.join(map(out.value, bounds))})")
+        out.seen.discard(counter)
+    with _loop(out, statement, free) as done:
+        with out.block(f"if ({number} - {last}) * {stride} > 0:"):
+            out.line(f"f.pc = {done}")
+            out.line("return f")
+        out.assign(counter, number)
+        out.line(f"{number} += {stride}")
+
+
+def _fork(out: Body, statement: Struct) -> None:
+    starts, done = [out.label() for _ in statement.args], out.label()
+    with out.step(statement):
+        out.ensure(variables(statement))
+        out.line(f"f.pc = {done}")
+        out.line(f"return m.fork(f, {out.tuple_of(starts)}, {form_name(statement) == '|&|'})")
+    for start, branch in zip(starts, statement.args, strict=True):
+        out.place(start)
+        out.body(branch)
+        with out.step(statement):
+            out.line("return m.join(f)")
+    with out.step(statement):
+        # The waiting frame stands just after this step, which so tells where it is.
+        pass
+    out.place(done)
+
+
+def _other(out: Body, statement: Term) -> None:
+    """An action, an internal action, or a formula that must hold."""
+    functor = statement.functor if type(statement) is Struct else None
+    with out.step(statement):
+        if statement == TRUE:
+            return
+        if functor and functor.internal:
+            new = out.ensure(variables(statement))
+            out.line(f"following = m.perform(f, {out.quoted(statement)})")
+            out.tidy(new)
+            out.line("return following")
+        elif statement != FALSE and (not functor or functor.plain or functor in OPEN_LITERALS):
+            action = out.resolved(statement)
+            awaited = _awaited(out.following)
+            out.line(f"return m.act(f, {action}, {out.quoted(awaited) if awaited else None})")
+        else:
+            out.test(statement)
+            out.line(f"raise does_not_hold('constraint_failed', {out.quoted(statement)})")
+
+
+def _awaited(statement: Term | None) -> Term | None:
+    """The event that a statement waits for, which may come before the action ahead of it ends."""
+    if type(statement) is Struct and statement.functor.name == ".wait" and statement.args:
+        body = statement.args[0]
+        if type(body) is Struct and form_name(body) == ";" and len(body.args) == 1:
+            return body.args[0] if form_name(body.args[0]) in TRIGGERS else None
+    return None
+
+
+STATEMENTS: Final[dict[str | None, Callable[[Body, Struct], None]]] = {
+    "!": _achieve,
+    "!!": _call("spawn"),
+    "?": _test,
+    "+": _call("add"),
+    "+<": _call("add"),
+    "+>": _call("add", False),
+    "++": _call("add", True, True),
+    "-": _call("remove"),
+    "--": _call("remove", True),
+    "-+": _call("replace"),
+    "if": _if,
+    "while": _while,
+    "for": _for,
+    "|&|": _fork,
+    "|||": _fork,
+    ";": lambda out, body: out.body(body, out.last),
+}
+
+
+def compile_plan(plan: Struct, solver: Solver) -> Code:
+    """Compile a plan for the agent that owns this solver."""
+    label, trigger, context, body = plan.args
+    assert type(trigger) is Struct
+    annots = label.annots if type(label) is Struct else ()
+    out = Body(solver)
+    _write_match(out, trigger.args[0], context, variables(*annots))
+
+    matched, out.in_frame = len(out.slots), True
+    out.lines.append("def annotations(v):")
+    out.line(f"return {out.tuple_of([out.quoted(annot) for annot in annots])}")
+
+    cleanup = annotation(annots, "finally")
+    seen_at_start = set(out.seen)
+    if any(annotation(annots, name) is not None for name in ("claims", "during", "finally")):
+        with out.step(None):
+            out.line("return m.begin(f)")
+    out.body(body, last=True)
+    with out.step(None):
+        out.line("return m.end(f)")
+    exit_ = len(out.statements)
+    out.seen = seen_at_start
+    out.body(form(";") if cleanup is None else cleanup)
+    with out.step(None):
+        out.line("return m.leave(f)")
+
+    source = "\n".join(out.lines).replace(UNSET, "None, " * (len(out.slots) - matched))
+    exec(_compiled(source), out.names)
+    return Code(
+        match=out.names["match"],
+        annotations=out.names["annotations"],
+        steps=tuple(out.names[f"step{number}"] for number in range(len(out.statements))),
+        statements=tuple(out.statements),
+        names=_distinct_names(out.slots),
+        exit=exit_,
+        tails=frozenset(out.tails),
+    )
+
+
+def _write_match(out: Body, head: Term, context: Term, label_variables: list[Var]) -> None:
+    out.lines.append("def match(functor, args, annots):")
+    with out.search():
+        sums: list[Term] = []
+        if type(head) is Struct and head.functor.plain:
+            head, sums = lift_arithmetic(head)
+            for index, pattern in enumerate(head.args):
+                out.match(pattern, f"args[{index}]")
+            if head.annots:
+                wanted = out.tuple_of([out.quoted(annot) for annot in head.annots])
+                out.loop(f"for _ in match_annots({wanted}, annots, trail):")
+        else:
+            out.match(head, out.temp("Struct(functor, args, annots)"))
+        out.prove(form("&", context, *sums))
+        out.ensure(label_variables)
+        out.line(f"return [{''.join(f'{out.slot(var)}, ' for var in out.slots)}{UNSET}]")
+
+
+@lru_cache(maxsize=1024)
+def _compiled(source: str) -> CodeType:
+    """Plans that differ only in their constants share their code."""
+    return compile(source, "<plan>", "exec")
+
+
+def _distinct_names(slots: dict[Var, int]) -> tuple[str, ...]:
+    counts: dict[str, int] = {}
+    names = []
+    for var in slots:
+        count = counts[var.name] = counts.get(var.name, 0) + 1
+        names.append(var.name if count == 1 else f"{var.name}#{count}")
+    return tuple(names)

@@ -1,0 +1,128 @@
+"""What generated code calls, apart from the runtime's machine."""
+
+from collections.abc import Sequence
+from typing import Any, Final
+
+from volition.beliefs.arithmetic import calculate, compare
+from volition.beliefs.solver import Solver
+from volition.terms.errors import Failure
+from volition.terms.model import (
+    NIL,
+    SCALARS,
+    SOURCE_SELF,
+    Cons,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    annotation,
+    deref,
+    make_list,
+    split_list,
+)
+from volition.terms.printing import brief
+from volition.terms.syntax import PLAN, RULE
+from volition.terms.unification import (
+    Trail,
+    match_annots,
+    resolve,
+    undo,
+    unify,
+    unify_all,
+    variables,
+)
+
+SELF: Final[tuple[Term, ...]] = (SOURCE_SELF,)
+
+
+def with_source(annots: tuple[Term, ...]) -> tuple[Term, ...]:
+    """The annotations, with ``source(self)`` unless they name a source."""
+    if not annots:
+        return SELF
+    return annots if annotation(annots, "source") is not None else (*annots, SOURCE_SELF)
+
+
+def parts(term: Term) -> tuple[Functor, tuple[Term, ...], tuple[Term, ...]]:
+    """The functor, arguments and annotations of a literal that is known only at run time."""
+    if type(term) is Struct and (term.functor.plain or term.functor in (RULE, PLAN)):
+        return term.functor, term.args, with_source(term.annots)
+    found = f"{term.name} has no value" if type(term) is Var else f"got {brief(term)}"
+    raise Failure("constraint_failed", f"this step needs a literal, but {found}")
+
+
+def arguments(term: Term, functor: Functor | None, trail: Trail) -> Sequence[Term] | None:
+    """The arguments of a term with this functor or, for None, the head and tail of a list.
+
+    A free variable is bound to a new such term.
+    """
+    term = deref(term)
+    if type(term) is Cons and functor is None:
+        return term.head, term.tail
+    if type(term) is Struct and term.functor is functor:
+        return term.args
+    if type(term) is not Var:
+        return None
+    args = tuple(Var() for _ in range(functor.arity if functor else 2))
+    unify(term, Struct(functor, args) if functor else Cons(*args), trail)
+    return args
+
+
+def free_list(*terms: Term) -> Term:
+    """The variables that a loop finds free, and must free again for each turn."""
+    return make_list(variables(*terms))
+
+
+def free_again(free: Term) -> None:
+    """Undo what one turn of a loop bound."""
+    while type(free) is Cons:
+        assert type(free.head) is Var
+        free.head.value = None
+        free = free.tail
+
+
+def answer_list(solver: Solver, own: tuple[Term, ...], free: Term, formula: Term) -> Term:
+    """For each answer, the values of the loop's own variables and then of the free ones."""
+    template = (*own, *split_list(free)[0])
+    functor = Functor.of("answer", len(template))
+    return make_list(solver.answers(Struct(functor, template), formula))
+
+
+def take_answer(answer: Struct, free: Term, trail: Trail) -> tuple[Term, ...]:
+    """Bind the free variables to one answer, and return the values of the loop's own."""
+    if free is NIL:
+        return answer.args
+    free_vars = split_list(free)[0]
+    own = len(answer.args) - len(free_vars)
+    unify_all(free_vars, answer.args[own:], trail)
+    return answer.args[:own]
+
+
+def whole_range(*bounds: Term) -> tuple[int, int, int]:
+    """The first number, last number and stride of a ``.range``."""
+    numbers = [bound for bound in map(deref, bounds) if isinstance(bound, (int, float))]
+    if len(numbers) < len(bounds) or int(numbers[2]) == 0:
+        given = ", ".join(brief(bound) for bound in bounds)
+        raise Failure("ia_failed", f".range needs numbers and a step other than 0, not {given}")
+    return int(numbers[0]), int(numbers[1]), int(numbers[2])
+
+
+def does_not_hold(error: str, formula: Term) -> Failure:
+    """The failure of a step that is a formula."""
+    return Failure(error, f"{brief(formula)} does not hold")
+
+
+NAMES: Final[dict[str, Any]] = {
+    "NUMBERS": frozenset((int, float)),
+    "SCALARS": SCALARS,
+    "SELF": SELF,
+    "NIL": NIL,
+    **{
+        thing.__name__: thing
+        for thing in (
+            *(Struct, Var, make_list, calculate, compare, match_annots, resolve, undo, unify),
+            *(parts, arguments, free_list, free_again, answer_list, take_answer, whole_range),
+            does_not_hold,
+        )
+    },
+}
+"""The globals of generated code, besides its constants, ``solver`` and ``trail``."""

@@ -1,0 +1,233 @@
+"""Plans, and the library that finds the relevant ones for an event."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Final
+
+from volition.beliefs.solver import Solver
+from volition.beliefs.walking import is_computed
+from volition.plans.compiler import Code, compile_plan
+from volition.plans.program import Place
+from volition.terms.model import Cons, Functor, Struct, Term, annotation, is_plain
+from volition.terms.printing import show
+
+HOLDS: Final = frozenset(("claims", "during", "finally"))
+"""Annotations that tie something to a frame for as long as it is on the stack."""
+MEANINGFUL: Final = HOLDS | {"atomic", "reactive", "priority", "utility", "settle"}
+MIN_INDEXED: Final = 5
+
+
+class Plan:
+    """A plan of one agent, compiled when it is first tried."""
+
+    def __init__(
+        self,
+        term: Struct,
+        solver: Solver,
+        where: tuple[str, int] = ("", 0),
+        origin: str = "library",
+        place_of: Callable[[Term], Place | None] = lambda term: None,
+    ) -> None:
+        label, trigger = term.args[:2]
+        assert type(trigger) is Struct
+        self.term = term
+        self.where = where
+        """The file and line."""
+        self.origin = origin
+        """``library`` (from a file), ``added``, ``learned``, or ``runtime`` for our own."""
+        self.label = label if type(label) is Struct else None
+        self.op = trigger.functor.name
+        self.head = trigger.args[0]
+        annots = self.label.annots if self.label else ()
+        self.flags = MEANINGFUL & {a.functor.name for a in annots if type(a) is Struct}
+        self.successes = 0
+        self.failures = 0
+        self.match: Callable[..., list[Any] | None] = self._compile_and_match
+        self.steps: tuple[Callable[[Any, Any], Any], ...] = ()
+        self._solver = solver
+        self._place_of = place_of
+        self._code: Code | None = None
+        self._hash = ""
+        self._lines: list[int] = []
+
+    @property
+    def code(self) -> Code:
+        """The compiled plan. Its ``match`` and ``steps`` are copied here, to be quick to reach."""
+        if self._code is None:
+            self._code = compile_plan(self.term, self._solver)
+            self.match, self.steps = self._code.match, self._code.steps
+        return self._code
+
+    def _compile_and_match(self, *event: object) -> list[Any] | None:
+        return self.code.match(*event)
+
+    @property
+    def hash(self) -> str:
+        """What stored state knows the plan by. Comments and layout do not change it."""
+        if not self._hash:
+            text = show(self.term).encode(errors="backslashreplace")
+            self._hash = hashlib.sha256(text).hexdigest()[:16]
+        return self._hash
+
+    def annotation(self, name: str, vars: list[Any]) -> list[Term]:
+        """The arguments of its annotations with this name, with a frame's variables in them."""
+        annots = self.code.annotations(vars) if name in self.flags else ()
+        return [found for annot in annots if (found := annotation((annot,), name)) is not None]
+
+    def line(self, step: int) -> int:
+        """The line of a step, or of the plan where that is not known."""
+        if not self._lines:
+            places = [s and self._place_of(s) for s in self.code.statements]
+            self._lines = [p.line if isinstance(p, Place) else self.where[1] for p in places]
+        return self._lines[max(step, 0)]
+
+    def relocate(self, twin: Plan) -> None:
+        """Take on the place of an equal plan from a newer reading of the files."""
+        self.where, self.term, self._place_of = twin.where, twin.term, twin._place_of
+        self._lines = [twin.line(step) for step in range(len(self.steps))]
+
+
+class Relevant:
+    """The plans for one kind of event, in order. It stays the same object as they change."""
+
+    __slots__ = ("_index", "_others", "attention", "functor", "op", "plans", "position", "tags")
+
+    def __init__(self, op: str, functor: Functor) -> None:
+        self.op = op
+        self.functor = functor
+        self.plans: list[Plan] = []
+        self.tags: frozenset[str] = frozenset()
+        """The flags of all its plans."""
+        self.attention = 0
+        """How many reasons the runtime has to look at such an event, besides choosing a plan."""
+        self.position = -1
+        """The argument that tells the plans apart best, if they are enough to be indexed."""
+        self._index: dict[Hashable, list[Plan]] = {}
+        self._others: list[Plan] = []
+
+    def fill(self, plans: list[Plan]) -> None:
+        """Replace the plans."""
+        self.plans = plans
+        self.tags = frozenset().union(*(plan.flags for plan in plans))
+        self.position, self._index, self._others = -1, {}, []
+        if len(plans) < MIN_INDEXED or not self.functor.arity:
+            return
+        columns = [[_key(plan.head, at) for plan in plans] for at in range(self.functor.arity)]
+        keys = max(columns, key=lambda column: len(set(column)))
+        self.position = columns.index(keys)
+        self._index = {key: [] for key in keys if key is not None}
+        for plan, key in zip(plans, keys, strict=True):
+            for bucket in (
+                [self._others, *self._index.values()] if key is None else [self._index[key]]
+            ):
+                bucket.append(plan)
+        for key, bucket in self._index.items():
+            # A plain structure also meets the open patterns that share its functor.
+            if type(key) is Struct and key.functor in self._index:
+                either = {*bucket, *self._index[key.functor]}
+                bucket[:] = [plan for plan in plans if plan in either]
+
+    def lookup(self, args: tuple[Term, ...]) -> Sequence[Plan]:
+        """The plans whose trigger may match these resolved arguments."""
+        if self.position < 0:
+            return self.plans
+        value = args[self.position]
+        if isinstance(value, (int, str, float)):
+            return self._index.get(value, self._others)
+        if type(value) is Struct and value.plain:
+            return self._index.get(value) or self._index.get(value.functor, self._others)
+        return self.plans
+
+
+def _key(head: Term, position: int) -> Hashable:
+    if type(head) is not Struct or not head.functor.plain:
+        return None
+    pattern = head.args[position]
+    if type(pattern) is Cons or is_computed(pattern):
+        return None
+    if is_plain(pattern):
+        return pattern
+    return pattern.functor if type(pattern) is Struct and pattern.functor.plain else None
+
+
+class Triggers(dict[Functor, Relevant]):
+    """The relevant plans for each functor under one operator, gathered on first use."""
+
+    def __init__(self, op: str) -> None:
+        self.op = op
+        self._attention = 0
+        self.named: dict[Functor | None, list[tuple[int, Plan]]] = {}
+
+    def __missing__(self, functor: Functor) -> Relevant:
+        relevant = self[functor] = Relevant(self.op, functor)
+        relevant.attention = self._attention
+        self.refill(relevant)
+        return relevant
+
+    def attend(self, functor: Functor | None, change: int) -> None:
+        """Add to the ``attention`` of one functor or, for None, of all."""
+        if change:
+            self._attention += change if functor is None else 0
+            for relevant in self.values() if functor is None else [self[functor]]:
+                relevant.attention += change
+
+    def refill(self, relevant: Relevant) -> None:
+        """Gather the plans that name the functor and those whose trigger is a variable."""
+        ranked = self.named.get(relevant.functor, []) + self.named.get(None, [])
+        relevant.fill([plan for _, plan in sorted(ranked, key=lambda pair: pair[0])])
+
+
+class Library(dict[str, Triggers]):
+    """An agent's plans: ``library[op][functor]`` are those relevant to an event."""
+
+    def __init__(self) -> None:
+        self.ranks: dict[Plan, int] = {}
+        self._count = 0
+        self._labelled: dict[Functor, dict[Plan, None]] = {}
+
+    def labelled(self, label: Term) -> list[Plan]:
+        """The plans whose label may match."""
+        if type(label) is Struct:
+            return list(self._labelled.get(label.functor, ()))
+        return [plan for plan in self.plans if plan.label and plan.label.functor.name]
+
+    def __missing__(self, op: str) -> Triggers:
+        triggers = self[op] = Triggers(op)
+        return triggers
+
+    @property
+    def plans(self) -> list[Plan]:
+        """All the plans, in order."""
+        return sorted(self.ranks, key=self.ranks.__getitem__)
+
+    def change(
+        self, add: Iterable[Plan] = (), remove: Iterable[Plan] = (), first: bool = False
+    ) -> None:
+        """Remove some plans, then add some, after the rest or each before them."""
+        touched: dict[tuple[str, Functor | None], None] = {}
+        for plan in remove:
+            del self.ranks[plan]
+            if plan.label:
+                del self._labelled[plan.label.functor][plan]
+            touched[plan.op, _functor(plan)] = None
+        for op, functor in touched:
+            named = self[op].named
+            named[functor] = [pair for pair in named[functor] if pair[1] in self.ranks]
+        for plan in add:
+            if plan.label:
+                self._labelled.setdefault(plan.label.functor, {})[plan] = None
+            self._count += 1
+            rank = self.ranks[plan] = -self._count if first else self._count
+            self[plan.op].named.setdefault(_functor(plan), []).append((rank, plan))
+            touched[plan.op, _functor(plan)] = None
+        for op, functor in touched:
+            triggers = self[op]
+            for relevant in triggers.values() if functor is None else [triggers[functor]]:
+                triggers.refill(relevant)
+
+
+def _functor(plan: Plan) -> Functor | None:
+    head = plan.head
+    return head.functor if type(head) is Struct and head.functor.plain else None

@@ -1,0 +1,164 @@
+"""Actions and tools, from the guards to the outbox and the call."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from volition.beliefs.spelling import SpellingBlindSolver
+from volition.plans.vocabulary import Signature, action_name
+from volition.runtime.effects import Call
+from volition.runtime.inputs import Returned
+from volition.runtime.intention import Intention, Wait
+from volition.runtime.revision import BDI
+from volition.runtime.waiting import bind_copy
+from volition.terms.convert import NULL, from_python
+from volition.terms.errors import Failure
+from volition.terms.model import Functor, Struct, Term, Var, is_plain
+from volition.terms.printing import brief
+from volition.terms.unification import rename, variables
+
+if TYPE_CHECKING:
+    from volition.runtime.core import Core
+
+FORBIDDEN: Final = Functor.of("forbidden", 1, BDI)
+APPROVAL: Final = Functor.of("approval", 1, BDI)
+
+
+class Acting:
+    """Dispatches the steps that reach outside the agent."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        solver = core.solver
+        self._guards = SpellingBlindSolver(solver.base, solver.builtins, solver.limit, core)
+        self._signatures: dict[Functor, Signature] = {}
+        self.calls: dict[int, Intention] = {}
+        """The tool calls under way, and who made each."""
+        core.approvals.handlers["step"] = self._answered
+
+    def act(self, it: Intention, step: Term) -> None:
+        """Check a step against the guards, then publish its message or call its tool."""
+        core = self._core
+        signature, action, result = self._split(step)
+        if signature.kind == "tool" and it.leaving and it.orphan in self.calls:
+            # Switching off must not overtake the call that is switching on.
+            core.waits.retry_later(it, Wait("turn", ids={it.orphan: None}))
+            return
+        approved, it.approved = it.approved, None
+        action = approved or action
+        self.check_allowed(action)
+        if approved is None and self.guard(APPROVAL, action):
+            core.waits.check_may_wait(it)
+            id = core.approvals.ask("step", action, "bdi::approval asks for it", it.cause)
+            core.waits.retry_later(it, Wait("approval", action, ids={id: None}))
+            return
+        if signature.kind == "action":
+            id = core.outbox.add(it, signature.name, action)
+        else:
+            id = core.next_id()
+            core.waits.begin(it, Wait("call", action, result, {id: None}))
+            self._call(it, id, signature.name, action)
+        core.trace.note(id, it, action)
+
+    def _split(self, step: Term) -> tuple[Signature, Struct, Term | None]:
+        """What a step names, the action without the argument for its result, and that argument."""
+        if type(step) is not Struct or not step.functor.plain:
+            found = f"{step.name} has no value" if type(step) is Var else f"got {brief(step)}"
+            raise Failure("action_failed", f"this step needs an action, but {found}")
+        functor = step.functor
+        signature = self._signatures.get(functor)
+        if signature is None:
+            signature = self._core.world.vocabulary.signatures.get(action_name(functor))
+            if signature is None or functor.arity not in signature.arities:
+                raise Failure("action_failed", f"there is no action or tool {functor!r}")
+            self._signatures[functor] = signature
+        result, action = None, step
+        if functor.arity > len(signature.parameters):
+            shorter = Functor.of(functor.name, functor.arity - 1, functor.ns)
+            result, action = step.args[-1], Struct(shorter, step.args[:-1])
+        if not is_plain(action):
+            if free := variables(*action.args):
+                raise Failure("action_failed", f"{free[0].name} has no value in {brief(step)}")
+            action = Struct(action.functor, tuple(map(rename, action.args)))
+        return signature, action, result
+
+    def check_allowed(self, action: Struct) -> None:
+        """Fail the step if a guard forbids the action."""
+        if self.guard(FORBIDDEN, action):
+            raise Failure("forbidden", f"{brief(action)} is forbidden")
+
+    def guard(self, kind: Functor, action: Struct) -> bool:
+        """Whether a guard covers an action. One that cannot be evaluated does."""
+        table = self._core.base.tables.get(kind)
+        if table is None or not table.rows:
+            return False
+        self._core.asking = self._guards
+        try:
+            for form in self._forms(action):
+                self._guards.refuel()
+                if self._guards.holds(Struct(kind, (form,))):
+                    return True
+        except Failure as failure:
+            event = "a guard cannot be evaluated, so it applies"
+            self._core.log("warning", event, action=brief(action), cause=failure.message)
+            return True
+        finally:
+            self._core.asking = self._core.solver
+        return False
+
+    def _forms(self, action: Struct) -> list[Struct]:
+        """A guard on a tool may name its defaults and its result, whatever the step left out."""
+        functor = action.functor
+        signature = self._core.world.vocabulary.signatures.get(action_name(functor))
+        if signature is None or signature.kind == "action":
+            return [action]
+        schemas = list(signature.parameters.values())[functor.arity :]
+        left_out = [from_python(s["default"]) if "default" in s else Var() for s in schemas]
+        args = (*action.args, *left_out, Var())
+        return [
+            Struct(Functor.of(functor.name, arity, functor.ns), args[:arity])
+            for arity in signature.arities
+        ]
+
+    def _call(self, it: Intention, id: int, name: str, action: Struct) -> None:
+        self.calls[id] = it
+        self._core.effects.append(Call(id, name, action.args, f"{self._core.life}-{id}"))
+
+    def returned(self, returned: Returned) -> None:
+        """Give a tool's result to the intention that called it, if it still waits."""
+        core = self._core
+        it = self.calls.pop(returned.call)
+        wait = it.wait
+        if wait is None or returned.call not in wait.ids:
+            return
+        failure = returned.failure
+        if wait.kind == "turn":
+            failure = None
+        elif failure is None and wait.result is not None:
+            value = NULL if returned.value is None else returned.value
+            if not bind_copy(wait.result, value):
+                mismatch = f"returned {brief(value)}, which does not match {brief(wait.result)}"
+                failure = Failure("action_failed", f"{brief(wait.term or '')} {mismatch}")
+        core.waits.end(it, failure)
+
+    def _answered(self, id: int, what: Term, yes: bool) -> None:
+        it = self._core.waits.outside[id]
+        assert type(what) is Struct and it.frame is not None
+        if yes:
+            it.approved = what
+            self._core.waits.end(it)
+        else:
+            it.frame.pc += 1
+            self._core.waits.end(it, Failure("not_approved", f"{brief(what)} was not approved"))
+
+    def resume(self, it: Intention, wait: Wait) -> None:
+        """After a restart: make an interrupted call again, if its tool says that is safe."""
+        assert type(wait.term) is Struct
+        core, name = self._core, action_name(wait.term.functor)
+        try:
+            if name not in core.world.repeatable:
+                raise Failure("outcome_unknown", f"the agent stopped during {brief(wait.term)}")
+            self.check_allowed(wait.term)
+            self._call(it, wait.id, name, wait.term)
+        except Failure as failure:
+            core.waits.end(it, failure)

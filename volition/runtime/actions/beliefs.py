@@ -1,0 +1,137 @@
+"""Asking and changing the belief base."""
+
+from collections.abc import Iterator
+
+from volition.beliefs.base import Belief
+from volition.beliefs.builtins import Match, Quoted, function, internal_action
+from volition.runtime.actions.steps import stepping
+from volition.runtime.core import Core
+from volition.runtime.effects import Print
+from volition.runtime.revision import new_belief
+from volition.terms.errors import Failure
+from volition.terms.model import FALSE, TRUE, Struct, Term, make_list, struct
+from volition.terms.order import sort_key
+from volition.terms.printing import brief, show
+from volition.terms.unification import rename, unifiable
+
+
+@internal_action(".findall")
+def findall(agent: Core, template: Quoted, formula: Quoted, answers: Term) -> Match:
+    """The template for each answer to the formula."""
+    return answers, make_list(agent.asking.answers(template, formula))
+
+
+@internal_action(".setof")
+def setof(agent: Core, template: Quoted, formula: Quoted, answers: Term) -> Match:
+    """Like ``.findall``, sorted and with no repeats."""
+    found = dict.fromkeys(agent.asking.answers(template, formula))
+    return answers, make_list(sorted(found, key=sort_key))
+
+
+@function(".count")
+def count(agent: Core, formula: Quoted) -> int:
+    """How many answers the formula has."""
+    return sum(agent.asking.solve(formula))
+
+
+@internal_action(".eval")
+def evaluate(agent: Core, truth: Term, formula: Quoted) -> Match:
+    """``true`` or ``false``, as the formula holds."""
+    return truth, TRUE if next(agent.asking.solve(formula), False) else FALSE
+
+
+def _rows(agent: Core, pattern: Term) -> list[Belief]:
+    if type(pattern) is Struct and pattern.functor.plain:
+        return list(agent.asking.candidates(agent.base.table(pattern.functor), pattern.args))
+    return [row for row in agent.base if not row.functor.ns.startswith("#")]
+
+
+@internal_action(".belief")
+def belief(agent: Core, literal: Term) -> Iterator[Match]:
+    """Each fact that matches, leaving rules aside."""
+    return ((literal, rename(row.literal)) for row in _rows(agent, literal) if row.body is None)
+
+
+@internal_action(".age")
+def age(agent: Core, literal: Struct, ms: Term) -> Iterator[Match]:
+    """Each fact that matches, with the milliseconds since it was added or last read by a sensor."""
+    for row in _rows(agent, literal):
+        if row.body is None:
+            found = [rename(row.literal), max(0, round(agent.wall - row.since))]
+            yield make_list([literal, ms]), make_list(found)
+
+
+def _prepare_change(agent: Core, row: Belief | Struct) -> None:
+    if agent.solver.reads is not None:
+        raise Failure("ia_failed", "a watched condition cannot change beliefs")
+    if not agent.machine.performing:
+        agent.revision.table(row.functor).detach()
+
+
+def _assert(agent: Core, term: Term, first: bool) -> None:
+    if type(term) is not Struct:
+        raise Failure("ia_failed", f"{brief(term)} cannot be a belief")
+    _prepare_change(agent, new_belief(term))
+    agent.revision.believe(term, agent.machine.it.cause, first)
+
+
+@internal_action(".asserta")
+def asserta(agent: Core, belief: Term) -> None:
+    """Add a fact or rule before the others. Its event starts an intention of its own."""
+    _assert(agent, belief, first=True)
+
+
+@internal_action(".assertz")
+def assertz(agent: Core, belief: Term) -> None:
+    """Add a fact or rule after the others."""
+    _assert(agent, belief, first=False)
+
+
+@internal_action(".abolish")
+def abolish(agent: Core, pattern: Term) -> None:
+    """Remove every belief that matches, whatever its source."""
+    if type(pattern) is Struct and pattern.functor.plain:
+        literals = [pattern]
+    else:
+        rows = [row for row in _rows(agent, pattern) if row.functor.ns != "bdi"]
+        literals = [row.literal for row in rows if unifiable(pattern, row.literal)]
+    for literal in literals:
+        _prepare_change(agent, literal)
+        agent.revision.abolish(literal, agent.machine.it.cause)
+
+
+@function(".relevant_rules")
+def relevant_rules(agent: Core, head: Struct) -> list[Term]:
+    """The rules whose head matches."""
+    rules = [row for row in _rows(agent, head) if row.body is not None]
+    return [rename(rule.term) for rule in rules if unifiable(head, rule.literal)]
+
+
+@internal_action(".list_rules")
+def list_rules(agent: Core) -> None:
+    """Print every rule."""
+    agent.effects += [Print(f"{show(row.term)}\n") for row in agent.base if row.body is not None]
+
+
+@internal_action(".namespace")
+def namespace(agent: Core, name: Term) -> Iterator[Match]:
+    """Each namespace that has a belief."""
+    used = [functor.ns for functor, table in agent.base.tables.items() if table.rows]
+    return ((name, struct(ns)) for ns in dict.fromkeys(["default", *used]) if ns[0] != "#")
+
+
+def _answer(agent: Core, id: int, yes: bool) -> bool:
+    stepping(agent)
+    return agent.approvals.answer(id, yes)
+
+
+@internal_action(".approve")
+def approve(agent: Core, id: int) -> bool:
+    """Say yes to an entry of ``bdi::pending``."""
+    return _answer(agent, id, True)
+
+
+@internal_action(".reject")
+def reject(agent: Core, id: int) -> bool:
+    """Say no to an entry of ``bdi::pending``."""
+    return _answer(agent, id, False)

@@ -1,0 +1,156 @@
+"""Waiting, the clock, and chance."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from volition.beliefs.builtins import Match, function, internal_action
+from volition.plans.compiler import with_source
+from volition.runtime.actions.steps import as_trigger, stepping, trigger
+from volition.runtime.core import Core
+from volition.runtime.intention import Wait
+from volition.runtime.waiting import bind_copy
+from volition.terms.durations import duration
+from volition.terms.errors import Failure
+from volition.terms.model import Cons, Struct, Term, make_list
+from volition.terms.printing import brief
+from volition.terms.syntax import form
+from volition.terms.unification import rename
+
+_AT: Final = re.compile(r"\s*now\s*\+\s*([0-9.]+)\s*(?:(ms|[smhd])(?:econd|inute|our|ay)?s?)?\s*")
+
+
+@internal_action(".wait")
+def wait(
+    agent: Core, awaited: Term, timeout: Term | None = None, elapsed: Term | None = None
+) -> Match | None:
+    """Wait for a duration, an event or a formula. A timeout fails, unless a variable is given for
+    the milliseconds that passed."""
+    it = stepping(agent)
+    heard = it.heard
+    agent.waits.forget_expected(it)
+    until = None if timeout is None else agent.now + duration(timeout)
+    if event := as_trigger(awaited):
+        if not any(bind_copy(event, earlier) for earlier in heard):
+            agent.waits.begin(it, Wait("event", event, elapsed, until=until))
+            return None
+    elif isinstance(awaited, (int, float, str)):
+        length = duration(awaited if isinstance(awaited, str) else max(awaited, 0))
+        agent.waits.begin(it, Wait("time", until=agent.now + length))
+        return None
+    elif not next(agent.solver.solve(awaited), False):
+        agent.waits.begin(it, Wait("condition", awaited, elapsed, until=until))
+        return None
+    return None if elapsed is None else (elapsed, 0)
+
+
+def _sourced(event: Term) -> Struct:
+    found = rename(trigger(event))
+    assert type(found) is Struct
+    literal = found.args[0]
+    if type(literal) is not Struct or not literal.functor.plain:
+        raise Failure("ia_failed", f"{brief(event)} does not name an event")
+    return form(
+        found.functor.name, Struct(literal.functor, literal.args, with_source(literal.annots))
+    )
+
+
+@internal_action(".at")
+def at(agent: Core, when: str, event: Term) -> None:
+    """Raise an event later: ``"now +3 minutes"``, or a duration such as ``"3m"``."""
+    stepping(agent)
+    found = _AT.fullmatch(when)
+    delay = duration(f"{found[1]}{found[2] or 'ms'}" if found else when)
+    agent.timers.set(("at", agent.next_id()), agent.now + delay, _sourced(_computed(agent, event)))
+
+
+@internal_action(".signal")
+def signal(agent: Core, event: Term) -> None:
+    """Raise an event, such as ``{+alarm}``, without changing any belief."""
+    it = stepping(agent)
+    agent.events.check_room()
+    if type(event) is Struct and event.functor.plain:
+        event = form(";", form("+", event))
+    agent.events.post_trigger(_sourced(_computed(agent, event)), it.cause)
+
+
+def _computed(agent: Core, event: Term) -> Term:
+    found = trigger(event)
+    return form(";", form(found.functor.name, agent.solver.evaluate(found.args[0])))
+
+
+@internal_action(".time")
+def time(agent: Core, hour: Term, minute: Term, second: Term, ms: Term | None = None) -> Match:
+    """The time of day in the agent's time zone."""
+    now = agent.calendar.local
+    asked = [hour, minute, second] if ms is None else [hour, minute, second, ms]
+    parts = [now.hour, now.minute, now.second, now.microsecond // 1000]
+    return make_list(asked), make_list(parts[: len(asked)])
+
+
+@internal_action(".date")
+def date(agent: Core, year: Term, month: Term, day: Term) -> Match:
+    """The date in the agent's time zone."""
+    now = agent.calendar.local
+    return make_list([year, month, day]), make_list([now.year, now.month, now.day])
+
+
+@function("system.time")
+def system_time(agent: Core) -> int:
+    """Milliseconds since 1970."""
+    return int(agent.wall)
+
+
+@internal_action("#elapsed")
+def has_elapsed(agent: Core, since: float, length: Term) -> bool:
+    """For ``bdi::held``. Time counts only as far as the broker's news has come in."""
+    due = since + duration(length)
+    if due <= (max(agent.heard_until or since, since) if agent.catching_up else agent.now):
+        return True
+    agent.calendar.wake_at(due)
+    return False
+
+
+@function("#window")
+def window(agent: Core, series: int, literal: Struct, length: Term) -> list[Term]:
+    """For ``bdi::recent``."""
+    return agent.history.window(series, literal, duration(length))
+
+
+@internal_action(".random")
+def random(agent: Core, *args: Term) -> Iterator[Match]:
+    """``.random(X)`` is from 0 up to 1, and ``.random(List, X)`` an item. A further argument says
+    how many answers there are, where 0 is no end."""
+    choices = list(args[0]) if args and isinstance(args[0], Cons) else None
+    result, *more = args[choices is not None :]
+    count = more[0] if more else 1
+    if not isinstance(count, (int, float)):
+        raise Failure("ia_failed", f".random needs a number of answers, not {brief(count)}")
+    for _ in range(int(count)) if count else itertools.count():
+        source = agent.random()
+        yield result, source.choice(choices) if choices else source.random()
+
+
+@function("math.random")
+def math_random(agent: Core, limit: float = 1) -> float:
+    """A number from 0 up to the limit."""
+    return agent.random().random() * limit
+
+
+@function("math.randomlyChoose")
+def choose(agent: Core, items: list[Term]) -> Term:
+    """One of the items."""
+    return agent.random().choice(items)
+
+
+@function(".shuffle")
+def shuffle(agent: Core, items: list[Term]) -> list[Term]:
+    """The items in a random order."""
+    return agent.random().sample(items, len(items))
+
+
+@internal_action(".set_random_seed")
+def set_random_seed(agent: Core, seed: float) -> None:
+    """Make the draws from here on the same in every run."""
+    agent.seed, agent.draws = seed, 0

@@ -1,0 +1,278 @@
+"""One agent's mind: the parts of the cycle put together, behind the few calls that drive them."""
+
+import random
+from collections.abc import Sequence
+from typing import Any, Final
+
+from volition.beliefs.base import BeliefBase, Key
+from volition.beliefs.solver import Solver
+from volition.beliefs.watching import Watch, Watcher
+from volition.plans.library import Library, Plan, Relevant
+from volition.plans.program import Program
+from volition.runtime.acting import Acting
+from volition.runtime.approvals import Approvals
+from volition.runtime.calendar import Calendar
+from volition.runtime.claims import Claims
+from volition.runtime.cycle import Cycle
+from volition.runtime.desires import Desires
+from volition.runtime.effects import Effect, Finished, Log, Stop
+from volition.runtime.events import Events
+from volition.runtime.goals import Goals
+from volition.runtime.history import History
+from volition.runtime.improvising import Improvising
+from volition.runtime.inputs import Input
+from volition.runtime.intake import Intake
+from volition.runtime.intention import DROPPED, Cause, Frame, Intention
+from volition.runtime.loading import Loading
+from volition.runtime.machine import Args
+from volition.runtime.mirrors import Mirrors
+from volition.runtime.outbox import Outbox
+from volition.runtime.perception import Perception
+from volition.runtime.ports import Changes, Rows, World
+from volition.runtime.restoring import Restorer
+from volition.runtime.revision import BDI, RevisingMachine, Revision
+from volition.runtime.saving import Saver
+from volition.runtime.scheduler import Scheduler
+from volition.runtime.timers import Timers
+from volition.runtime.trace import Trace
+from volition.runtime.unwinding import Unwinding
+from volition.runtime.waiting import Waits
+from volition.terms.errors import Failure
+from volition.terms.model import INTERNAL, TRUE, Functor, Struct, Term, Var, struct
+from volition.terms.printing import brief
+from volition.terms.syntax import form
+
+FOLLOW_UP: Final = 16
+"""Cycles that the consequences of one input may have before the next input is taken."""
+MAX_UNDELIVERED: Final = 5000
+"""Past this many messages on their way out, a connected agent stops taking messages in."""
+
+
+def _own_plan(action: str, *annots: Term) -> Struct:
+    step = struct(action, ns=INTERNAL)
+    return form("<-", struct("", annots=annots), form("+!", Var("Goal")), TRUE, form(";", step))
+
+
+class Core:
+    """Times are milliseconds: ``now`` on the agent's own clock, ``wall`` on the system's."""
+
+    def __init__(
+        self,
+        program: Program,
+        world: World,
+        rows: Rows | None = None,
+        *,
+        now: float,
+        wall: float,
+        seed: int,
+        durable: bool = True,
+    ) -> None:
+        self.world, self.durable, self.now, self.wall = world, durable, now, wall
+        self.effects: list[Effect] = []
+        self.life = f"{world.name}-{seed & 0xFFFFFFFFFFFF:x}"
+        """Tells this agent's state from any that it had before, in idempotency keys."""
+        self.ids = self.draws = self._ties = 0
+        self.seed: float = seed
+        self.catching_up = world.has_broker
+        self.heard_until: float | None = None
+        """When the link was last known to be up to date."""
+        self.stopped = self.observing = self.unsaved_meta = False
+        self.used: dict[Plan, None] = {}
+        """Plans whose record has changed since the last commit."""
+        self.nobody = Intention(0, Cause("the agent itself"))
+
+        self.base = BeliefBase()
+        self.solver = Solver(self.base, world.vocabulary.builtins, world.limits.query_steps, self)
+        self.asking = self.solver
+        """The solver at work, which is another while a guard is judged."""
+        self.watcher = Watcher(self.solver, self._report)
+        self.library = Library()
+        self.stand_in = Plan(_own_plan("#choose_again"), self.solver, origin="runtime")
+        """Holds the place of a plan that is yet to be chosen, or that could not be."""
+        cleanup = struct("finally", Var("Cleanup"))
+        self.pursuit = Plan(_own_plan("#pursue", cleanup), self.solver, origin="runtime")
+        self.base.derive(Functor.of("record", 3, BDI), _record)
+
+        self.timers = Timers()
+        self.timers.handlers["stop"] = self.stop
+        self.timers.handlers["at"] = lambda event: self.events.post_trigger(event, Cause(".at"))
+        self.scheduler = Scheduler()
+        self.events = Events(self)
+        self.revision = Revision(self)
+        self.machine = RevisingMachine(self)
+        self.unwinding = Unwinding(self)
+        self.waits = Waits(self)
+        self.claims = Claims(self)
+        self.approvals = Approvals(self)
+        self.acting = Acting(self)
+        self.outbox = Outbox(self)
+        self.trace = Trace(self)
+        self.desires = Desires(self)
+        self.goals = Goals(self)
+        self.improvising = Improvising(self)
+        self.calendar = Calendar(self)
+        self.mirrors = Mirrors(self)
+        self.history = History(self)
+        self.perception = Perception(self)
+        self.loading = Loading(self)
+        self.intake = Intake(self)
+        self.cycle = Cycle(self)
+        self.saver = Saver(self)
+        self.step = self.cycle.step
+        Restorer(self, rows or {}).start(program)
+
+    # Driving it
+
+    def advance(self, now: float, wall: float) -> None:
+        """Let time pass."""
+        self.now, self.wall = now, wall
+
+    def feed(self, taken: Input) -> None:
+        """Take in one input, and run the cycles that follow from it, within a bound."""
+        was_busy, waiting = self.busy, len(self.events)
+        self.cycle.input = taken
+        while self.cycle.input is not None:
+            self.step()
+        for _ in range(FOLLOW_UP + max(0, len(self.events) - waiting)):
+            if not (self._has_fresh_work() if was_busy else self.busy):
+                break
+            self.step()
+
+    def _has_fresh_work(self) -> bool:
+        if self.stopped:
+            return False
+        if self.events.urgent or self.scheduler.reflexes or self.scheduler.current:
+            return True
+        options = self.events.ordinary or (self.desires.arisen and not self.catching_up)
+        return bool(
+            (options and self.cycle.may_deliberate)
+            or self.watcher.unsettled
+            or self.desires.has_news
+            or self.waits.met
+            or self.unwinding.broken
+            or self.mirrors.asked
+        )
+
+    @property
+    def busy(self) -> bool:
+        """Whether a step would do something."""
+        if self.stopped:
+            return False
+        if self.scheduler.has_work or self._has_fresh_work():
+            return True
+        due = self.next_due
+        return due is not None and due <= self.now
+
+    @property
+    def saturated(self) -> bool:
+        """Whether further messages should be left with the broker for now."""
+        if len(self.events) >= self.world.limits.events:
+            return True
+        most = min(MAX_UNDELIVERED, self.world.limits.outbox // 2 + 1)
+        return self.outbox.flowing and len(self.outbox.messages) >= most
+
+    @property
+    def next_due(self) -> float | None:
+        """When the next timer fires. None does while the broker's backlog is coming in."""
+        return None if self.catching_up or self.stopped else self.timers.next_due
+
+    @property
+    def undelivered(self) -> int:
+        """How many messages are in the outbox."""
+        return len(self.outbox.messages)
+
+    def take_effects(self) -> list[Effect]:
+        """What to do once the changes so far are committed."""
+        effects, self.effects = self.effects, []
+        return effects
+
+    def take_changes(self) -> Changes:
+        """The rows that have changed since the last call."""
+        return self.saver.take()
+
+    # What the parts share
+
+    def next_id(self) -> int:
+        """A number that no event, intention, message, call or request has had."""
+        self.ids += 1
+        return self.ids
+
+    def next_tie(self) -> int:
+        """A number that keeps entries of a heap from being compared further."""
+        self._ties += 1
+        return self._ties
+
+    def random(self) -> random.Random:
+        """A source for one draw. A seed and a count are all the state that there is to store."""
+        self.draws += 1
+        return random.Random(f"{self.seed} {self.draws}")
+
+    def log(self, level: Any, event: str, **fields: object) -> None:
+        """Have a line logged."""
+        self.effects.append(Log(level, event, fields))
+
+    def stop(self, code: int) -> None:
+        """Take no further step, and have the daemon stop."""
+        self.stopped = True
+        self.effects.append(Stop(code))
+
+    def answer(self, ticket: int | None, succeeded: bool, reason: str = "") -> None:
+        """Report the end of a request, if anyone waits to hear."""
+        if ticket is not None:
+            self.effects.append(Finished(ticket, succeeded, reason))
+
+    def holds(self, formula: Term) -> bool:
+        """Whether a formula holds. One that cannot be evaluated is logged, and does not."""
+        try:
+            self.solver.refuel()
+            return self.solver.holds(formula)
+        except Failure as failure:
+            self._warn(formula, failure)
+            return False
+
+    def _report(self, watch: Watch, failure: Failure) -> None:
+        self._warn(watch.formula, failure)
+
+    def _warn(self, formula: Term, failure: Failure) -> None:
+        event = "a condition cannot be evaluated"
+        self.log("warning", event, condition=brief(formula), cause=failure.message)
+
+    def new_intention(self, cause: Cause, priority: float = 0) -> Intention:
+        """An intention that has no frame yet."""
+        it = Intention(self.next_id(), cause, priority)
+        self.scheduler.intentions[it.id] = it
+        return it
+
+    def check_room_for_intention(self) -> None:
+        """Fail the running step if it may not start another intention."""
+        if len(self.scheduler.intentions) >= (limit := self.world.limits.intentions):
+            raise Failure("limit_exceeded", f"there are {limit:,} intentions already")
+
+    def drop(self, it: Intention) -> None:
+        """End an intention, with no failure plan but with every ``finally``."""
+        if it.frame is not None:
+            self.unwinding.abort(it, list(it.frames())[-1], DROPPED)
+
+    def record(self, plan: Plan, succeeded: bool) -> None:
+        """Count a run of a plan."""
+        plan.successes += succeeded
+        plan.failures += not succeeded
+        self.used[plan] = None
+
+    def runtime_frame(
+        self,
+        plan: Plan,
+        relevant: Relevant,
+        args: Args,
+        annots: Args,
+        free: Sequence[Var],
+        parent: Frame | None,
+    ) -> Frame:
+        """A frame for a plan that was made to fit its event."""
+        vars = plan.match(relevant.functor, args, annots)
+        assert vars is not None
+        return Frame(plan, vars, relevant, args, annots, free, parent)
+
+
+def _record(solver: Solver, args: Key) -> Term:
+    return struct("#record", *args, ns=INTERNAL)

@@ -1,0 +1,212 @@
+"""The reasoning cycle: Rao and Georgeff's interpreter, one named call for each step.
+
+It touches no socket, file, clock or global random source. Inputs go in as data; changes and
+effects come out as data.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
+
+from volition.plans.library import Plan
+from volition.runtime.desires import Goal
+from volition.runtime.events import Event
+from volition.runtime.goal_rules import Signal
+from volition.runtime.inputs import Input
+from volition.runtime.intention import Frame, Intention
+from volition.runtime.machine import SLICE
+from volition.terms.errors import Failure
+from volition.terms.printing import brief
+from volition.terms.unification import variables
+
+if TYPE_CHECKING:
+    from volition.runtime.core import Core
+
+TIMERS_PER_CYCLE: Final = 16
+INTENTIONS: Final = "intentions"
+"""The signal for conditions that read the agent's own desires and intentions."""
+
+Option: TypeAlias = Event | Goal
+
+
+class Choice(NamedTuple):
+    """An option, and how it will be pursued: as a declared goal, by a plan, or not at all."""
+
+    event: Event | None
+    goal: Goal | None = None
+    means: tuple[Plan, list[Any]] | None = None
+    failure: Failure | None = None
+
+
+class Cycle:
+    """Steps one agent."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.input: Input | None = None
+        self._urgent_cycles = 0
+
+    def step(self) -> None:
+        """One cycle."""
+        options = self.generate_options()
+        chosen = self.deliberate(options)
+        self.update_intentions(chosen)
+        self.execute()
+        self.take_in_events()
+        self.drop_achieved()
+        self.drop_impossible()
+
+    def generate_options(self) -> list[Option]:
+        """The next event, and the next desire to have arisen. Events for reflexes go first."""
+        core = self._core
+        if core.events.urgent and not core.scheduler.reflexes:
+            return [core.events.urgent.popleft()]
+        options: list[Option] = []
+        if (core.events.ordinary or core.desires.arisen) and self.may_deliberate:
+            if core.events.ordinary:
+                options.append(core.events.ordinary.popleft())
+            if core.desires.arisen and not core.catching_up:
+                options.append(core.desires.arisen.popitem(last=False)[0])
+        return options
+
+    @property
+    def may_deliberate(self) -> bool:
+        """Whether no reflex, atomic plan or slice is half done, and there is room to intend more."""
+        scheduler = self._core.scheduler
+        if scheduler.current or scheduler.reflexes or (scheduler.locks and scheduler.lock):
+            return False
+        return len(scheduler.intentions) < self._core.world.limits.intentions
+
+    def deliberate(self, options: list[Option]) -> list[Choice]:
+        """Keep the options that can be pursued, and choose a plan for each event."""
+        chosen = []
+        for option in options:
+            if isinstance(option, Goal):
+                chosen += [Choice(None, option)] if option.desirable else []
+                continue
+            choice = self.choose(option)
+            reflex = choice.means and "reactive" in choice.means[0].flags
+            if reflex or "reactive" not in option.relevant.tags or self.may_deliberate:
+                chosen.append(choice)
+            else:
+                for var in option.free:
+                    var.value = None
+                self._core.events.ordinary.append(option)
+        return chosen
+
+    def choose(self, event: Event) -> Choice:
+        """How an event would be handled now."""
+        core = self._core
+        core.solver.refuel()
+        try:
+            if event.relevant.op == "+!":
+                event.free = variables(*event.args)
+                if event.relevant.attention and (goal := core.goals.find(event.literal)):
+                    return Choice(event, goal)
+            return Choice(
+                event, None, core.machine.select(event.relevant, event.args, event.annots)
+            )
+        except Failure as failure:
+            return Choice(event, failure=failure)
+
+    def update_intentions(self, chosen: list[Choice]) -> None:
+        """Commit to what was chosen."""
+        core = self._core
+        for event, goal, means, failure in chosen:
+            if event is None:
+                assert goal is not None
+                goal.desired = True
+                core.goals.signal(goal, Signal.DESIRED)
+                continue
+            core.events.unsaved[event.id] = None
+            if goal is not None and goal.achieved:
+                core.answer(event.ticket, True)
+            elif goal is not None:
+                _attach(core.goals.adopt(goal, Signal.POSTED, event.cause, event.annots), event)
+            elif means or failure or event.relevant.op == "+!":
+                self._intend(event, means, failure)
+
+    def _intend(
+        self, event: Event, means: tuple[Plan, list[Any]] | None, failure: Failure | None
+    ) -> None:
+        core = self._core
+        it = core.new_intention(event.cause)
+        _attach(it, event)
+        trigger = (event.relevant, event.args, event.annots, event.free)
+        if means:
+            core.unwinding.push(it, Frame(means[0], means[1], *trigger, None))
+            core.scheduler.start(it, SLICE)
+        elif failure:
+            core.unwinding.fail_event(it, *trigger, failure)
+        else:
+            core.unwinding.no_plan(it, *trigger)
+
+    def execute(self) -> None:
+        """Run two slices, so that new intentions, which go first, cannot starve the others."""
+        core, scheduler = self._core, self._core.scheduler
+        for _ in range(2):
+            picked = None if core.stopped else scheduler.pick(SLICE)
+            if picked is None:
+                return
+            it, steps = picked
+            left = core.machine.run(it, steps)
+            core.watcher.signal(INTENTIONS)
+            if it.reactive or it.reflex_steps:
+                self._charge_reflex(it, min(steps - left, steps))
+            if left > 0 and it.runnable and not it.reactive and scheduler.current is None:
+                scheduler.touch(it)
+                scheduler.current, scheduler.left = it, left
+                return
+            scheduler.ready(it)
+            if core.watcher.unsettled or core.events.urgent or core.desires.has_news:
+                return
+
+    def _charge_reflex(self, it: Intention, steps: int) -> None:
+        core = self._core
+        it.reflex_steps = it.reflex_steps + steps if it.reactive else 0
+        if it.reflex_steps > (limit := core.world.limits.reflex_steps):
+            it.reflex_steps = 0
+            reflex = [frame for frame in it.frames() if "reactive" in frame.plan.flags][-1]
+            message = f"the reflex for {brief(reflex.literal)} took more than {limit:,} steps"
+            core.unwinding.overrun(it, reflex, Failure("limit_exceeded", message))
+
+    def take_in_events(self) -> None:
+        """Fire the timers that are due, then take the waiting input."""
+        core = self._core
+        if core.scheduler.reflexes or core.events.urgent:
+            self._urgent_cycles += 1
+            # Reflexes that keep raising each other must not make the agent deaf.
+            if self._urgent_cycles < 1000:
+                return
+        self._urgent_cycles = 0
+        for _ in range(0 if core.catching_up else TIMERS_PER_CYCLE):
+            if not core.timers.fire_next(core.now):
+                break
+            core.watcher.settle()
+        if self.input is not None:
+            taken, self.input = self.input, None
+            core.intake.take(taken)
+
+    def drop_achieved(self) -> None:
+        """Bring the conditions up to date; end the waits that are met and the goals achieved."""
+        core = self._core
+        if core.mirrors.asked:
+            core.mirrors.start_asked()
+        core.watcher.settle()
+        if core.waits.met:
+            core.waits.wake_met()
+        if core.desires.has_news:
+            core.desires.drop_achieved()
+
+    def drop_impossible(self) -> None:
+        """Give up the goals that cannot or need not be reached, and plans whose ``during`` broke."""
+        core = self._core
+        if core.desires.has_news:
+            core.desires.drop_impossible()
+        if core.unwinding.broken:
+            core.unwinding.fail_broken()
+
+
+def _attach(it: Intention, event: Event) -> None:
+    if event.ticket is not None:
+        it.tickets += (event.ticket,)

@@ -1,0 +1,177 @@
+"""What the agent wants: the conditions of declared goals, turned into signals for them."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Final
+
+from volition.beliefs.watching import Watch
+from volition.runtime.declarations import ACHIEVED, IMPOSSIBLE, WANTED, Declaration, declaration
+from volition.runtime.goal_rules import Signal, State
+from volition.runtime.intention import Intention
+from volition.terms.errors import Failure
+from volition.terms.model import Struct, Term, Var, is_literal
+from volition.terms.order import sort_key
+from volition.terms.printing import brief, show
+from volition.terms.unification import variables
+
+if TYPE_CHECKING:
+    from volition.runtime.core import Core
+
+NEW_PER_CYCLE: Final = 8
+
+
+@dataclass(slots=True, eq=False)
+class Goal:
+    """A ground declared goal, for as long as it is wanted or pursued."""
+
+    term: Struct
+    name: str
+    declared: Declaration = field(default_factory=Declaration)
+    state: State = State.IDLE
+    wanted: bool = False
+    ripe: bool = False
+    """Whether it has been wanted for its ``after``."""
+    desired: bool = False
+    """Whether it was ripe and not achieved when the agent last deliberated on it."""
+    intention: Intention | None = None
+    tried: list[str] = field(default_factory=list)
+    """The hashes of the plans that this round has tried."""
+    setbacks: list[str] = field(default_factory=list)
+    """Why they failed."""
+    watches: tuple[Watch, ...] = ()
+
+    @property
+    def achieved(self) -> bool:
+        """Whether ``bdi::achieved`` holds."""
+        return bool(self.watches and self.watches[0].proofs)
+
+    @property
+    def impossible(self) -> bool:
+        """Whether ``bdi::impossible`` holds."""
+        return bool(self.watches and self.watches[1].proofs)
+
+    @property
+    def desirable(self) -> bool:
+        """Whether it is ripe and not achieved."""
+        return self.ripe and not self.achieved
+
+
+class Desires:
+    """Keeps a record of each goal that is wanted or pursued, and watches its conditions."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.records: dict[Term, Goal] = {}
+        self.unsaved: dict[str, Goal | None] = {}
+        self.arisen: OrderedDict[Goal, None] = OrderedDict()
+        """Goals that have become desirable: options for the next deliberation."""
+        self._new: OrderedDict[Term, None] = OrderedDict()
+        self._stirred: dict[Goal, None] = {}
+        self._doubted: list[tuple[Goal, Signal]] = []
+        core.timers.handlers["after"] = self._ripen
+
+    @property
+    def has_news(self) -> bool:
+        """Whether the pruning steps have anything to look at."""
+        return bool(self._new or self._stirred or self._doubted)
+
+    def start(self) -> None:
+        """Begin to watch ``bdi::wanted``, once the beliefs and any stored records are in place."""
+        anything = Var("Goal")
+        watch = self._core.watcher.watch(Struct(WANTED, (anything,)), self._wanted, anything)
+        self._wanted(
+            [], [t for t, goal in self.records.items() if goal.wanted and t not in watch.proofs]
+        )
+
+    def _wanted(self, gained: list[Term], lost: list[Term]) -> None:
+        for term in sorted(lost, key=sort_key):
+            self._new.pop(term, None)
+            if (goal := self.records.get(term)) and goal.wanted:
+                goal.wanted = goal.ripe = False
+                self._core.timers.cancel(("after", goal.name))
+                self._doubted.append((goal, Signal.UNWANTED))
+                self.stir(goal)
+        self._new.update(dict.fromkeys(sorted(gained, key=sort_key)))
+
+    def _want(self, term: Term) -> None:
+        core = self._core
+        if type(term) is not Struct or not is_literal(term) or variables(term):
+            core.log(
+                "warning", "bdi::wanted must give a goal with no free variable", got=brief(term)
+            )
+            return
+        goal = self.record(term)
+        if not goal.wanted:
+            goal.wanted = True
+            goal.ripe = not goal.declared.after
+            if not goal.ripe:
+                core.timers.set(("after", goal.name), core.now + goal.declared.after, term)
+            self.stir(goal)
+
+    def _ripen(self, term: Term) -> None:
+        goal = self.records[term]
+        goal.ripe = True
+        self.stir(goal)
+
+    def record(self, term: Struct) -> Goal:
+        """The record of a ground goal, made if need be."""
+        goal = self.records.get(term)
+        if goal is None:
+            made = goal = self.records[term] = Goal(term, show(term))
+            self.read_declaration(goal)
+            goal.watches = tuple(
+                self._core.watcher.watch(Struct(kind, (term,)), lambda *_: self.stir(made))
+                for kind in (ACHIEVED, IMPOSSIBLE)
+            )
+            self.stir(goal)
+        return goal
+
+    def read_declaration(self, goal: Goal) -> None:
+        """Take up what the files now say about a goal."""
+        try:
+            self._core.solver.refuel()
+            goal.declared = declaration(self._core.solver, goal.term)
+        except Failure as failure:
+            event = "a goal's annotations cannot be read, and are ignored"
+            self._core.log("error", event, goal=goal.name, cause=failure.message)
+
+    def stir(self, goal: Goal) -> None:
+        """Have the pruning steps look at a goal that has changed."""
+        self._stirred[goal] = None
+        self.unsaved[goal.name] = goal
+
+    def drop_achieved(self) -> None:
+        """End the goals that are achieved, and note those that have become desirable."""
+        for _ in range(min(len(self._new), NEW_PER_CYCLE)):
+            self._want(self._new.popitem(last=False)[0])
+        signal = self._core.goals.signal
+        stirred, self._stirred = self._stirred, {}
+        for goal in sorted(stirred, key=lambda goal: goal.name):
+            if goal.achieved:
+                signal(goal, Signal.ACHIEVED)
+            elif goal.impossible:
+                self._doubted.append((goal, Signal.IMPOSSIBLE))
+            if goal.desirable and not goal.desired:
+                self.arisen[goal] = None
+            elif not goal.desirable:
+                goal.desired = False
+                self.arisen.pop(goal, None)
+                signal(goal, Signal.UNDESIRED)
+            if goal.state is State.IDLE and not goal.wanted:
+                self._forget(goal)
+
+    def drop_impossible(self) -> None:
+        """Give up what is impossible, and drop what is no longer wanted, as commitment allows."""
+        doubted, self._doubted = self._doubted, []
+        for goal, signal in doubted:
+            self._core.goals.signal(goal, signal)
+
+    def _forget(self, goal: Goal) -> None:
+        if self.records.get(goal.term) is goal:
+            del self.records[goal.term]
+            self.unsaved[goal.name] = None
+            self._stirred.pop(goal, None)
+            for watch in goal.watches:
+                self._core.watcher.cancel(watch)

@@ -1,0 +1,111 @@
+"""Where each kind of input goes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Final
+
+from volition.beliefs.base import Key
+from volition.beliefs.solver import Solver
+from volition.plans.compiler import with_source
+from volition.runtime import inputs
+from volition.runtime.intention import Cause
+from volition.runtime.revision import BDI
+from volition.terms.errors import Failure
+from volition.terms.model import FALSE, TRUE, Functor, Struct, Term
+from volition.terms.printing import brief
+from volition.terms.unification import rename
+
+if TYPE_CHECKING:
+    from volition.runtime.core import Core
+
+HANDED_OVER: Final = Cause("it was handed to the agent")
+
+
+class Intake:
+    """Takes in inputs, and keeps track of the broker link."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.connected = False
+        self.handlers: dict[type, Callable[[Any], None]] = {
+            inputs.Perceived: core.perception.perceive,
+            inputs.Delivered: lambda delivered: core.outbox.delivered(delivered.ids),
+            inputs.Returned: self._returned,
+            inputs.Connection: self._connection,
+            inputs.CaughtUp: self._caught_up,
+            inputs.Believe: self._believe,
+            inputs.Adopt: self._adopt,
+            inputs.Answer: self._answer,
+            inputs.Drop: self._drop,
+            inputs.Reload: self._reload,
+        }
+        core.timers.handlers["~release"] = lambda _: core.outbox.release()
+        core.base.derive(Functor.of("connected", 0, BDI), self._is_connected)
+
+    def take(self, taken: inputs.Input) -> None:
+        """Apply one input. One that cannot be applied is logged, and stops nothing."""
+        core = self._core
+        core.solver.refuel()
+        try:
+            self.handlers[type(taken)](taken)
+        except Failure as failure:
+            core.log("error", "an input was refused", cause=failure.message)
+            core.answer(getattr(taken, "ticket", None), False, failure.message)
+
+    def _is_connected(self, solver: Solver, args: Key) -> Term:
+        solver.read("connected")
+        return TRUE if self.connected else FALSE
+
+    def _connection(self, connection: inputs.Connection) -> None:
+        core = self._core
+        if self.connected and not core.catching_up:
+            core.heard_until = core.now
+        self.connected = core.catching_up = connection.up
+        # What was held is judged once the backlog is in, and newer messages queue behind it.
+        core.outbox.flowing = connection.up and not core.outbox.messages
+        core.timers.cancel(("~release", 0))
+        core.watcher.signal("connected")
+
+    def _caught_up(self, _: inputs.CaughtUp) -> None:
+        core = self._core
+        core.catching_up = False
+        if self.connected and not core.outbox.flowing:
+            # As a timer, this comes after the overdue ones, which may take away stale beliefs.
+            core.timers.set(("~release", 0), core.now)
+
+    def _returned(self, returned: inputs.Returned) -> None:
+        core = self._core
+        if returned.call in core.acting.calls:
+            core.acting.returned(returned)
+        else:
+            core.improvising.returned(returned)
+
+    def _believe(self, believe: inputs.Believe) -> None:
+        change = self._core.revision.believe if believe.holds else self._core.revision.abolish
+        change(believe.literal, HANDED_OVER)
+
+    def _adopt(self, adopt: inputs.Adopt) -> None:
+        core = self._core
+        core.events.check_room()
+        goal = rename(core.solver.evaluate(adopt.goal))
+        if type(goal) is not Struct or not goal.functor.plain:
+            raise Failure("constraint_failed", f"{brief(goal)} cannot be a goal")
+        annots = with_source(goal.annots)
+        core.events.post("+!", goal.functor, goal.args, annots, HANDED_OVER, adopt.ticket)
+
+    def _answer(self, answer: inputs.Answer) -> None:
+        found = self._core.approvals.answer(answer.id, answer.yes)
+        self._core.answer(
+            answer.ticket, found, "" if found else f"nothing pending has id {answer.id}"
+        )
+
+    def _drop(self, drop: inputs.Drop) -> None:
+        it = self._core.scheduler.intentions.get(drop.id)
+        if it is not None:
+            self._core.drop(it)
+        self._core.answer(drop.ticket, bool(it), "" if it else f"there is no intention {drop.id}")
+
+    def _reload(self, reload: inputs.Reload) -> None:
+        self._core.loading.load_plans(reload.program)
+        self._core.loading.load_beliefs(reload.program)

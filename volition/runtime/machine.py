@@ -1,0 +1,354 @@
+"""The steps of a plan, as its compiled code calls them: subgoals, internal actions and ends.
+
+Each takes the running frame and returns the frame to go on with, or None to end the slice.
+``revision.py`` adds the steps that change beliefs, and ``unwinding.py`` takes frames off the stack.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any, Final
+
+from volition.plans.compiler import SELF, with_source
+from volition.plans.library import HOLDS, Plan, Relevant
+from volition.runtime.intention import BODY, BRANCH, DONE, Ending, Frame, Intention, Wait
+from volition.terms.errors import Failure
+from volition.terms.model import (
+    NIL,
+    SCALARS,
+    TRUE,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    is_plain,
+    make_list,
+    struct,
+    too_large,
+)
+from volition.terms.printing import brief
+from volition.terms.syntax import form
+from volition.terms.unification import rename, resolve, undo, variables
+
+if TYPE_CHECKING:
+    from volition.runtime.core import Core
+
+SLICE: Final = 100
+"""Steps of plans and of their queries that an intention takes before the next has its turn."""
+Args = tuple[Term, ...]
+
+
+class Machine:
+    """Runs one intention at a time."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._solver = core.solver
+        self._trail = core.solver.trail
+        self._goals = core.library["+!"]
+        self._max_depth = core.world.limits.goal_depth
+        self.it: Intention = core.nobody
+        """The running intention."""
+        self.performing = False
+        """Whether an internal action is running as a step of its own, and so may wait."""
+
+    def run(self, intention: Intention, steps: int) -> int:
+        """Run an intention for up to this many steps, and return how many it has left."""
+        solver = self._solver
+        solver.fuel = solver.limit
+        floor = solver.limit - steps
+        self.it = intention
+        frame = intention.frame
+        while frame is not None and solver.fuel > floor:
+            try:
+                while frame is not None and solver.fuel > floor:
+                    solver.fuel -= 1
+                    frame = frame.plan.steps[frame.pc](self, frame)
+            except (Failure, RecursionError) as error:
+                self.performing = False
+                failure = error if isinstance(error, Failure) else too_large()
+                self._core.unwinding.fail(intention, failure)
+                frame = self.proceed()
+        self._trail.clear()
+        self.it = self._core.nobody
+        return solver.fuel - floor
+
+    def proceed(self) -> Frame | None:
+        """The frame to go on with, unless the intention cannot or the cycle is needed first."""
+        core = self._core
+        if not self.it.runnable or core.watcher.unsettled or core.events.urgent or core.stopped:
+            return None
+        return None if core.scheduler.reflexes and not self.it.reactive else self.it.frame
+
+    # Choosing a plan
+
+    def select(
+        self, relevant: Relevant, args: Args, annots: Args, tried: Collection[str] = ()
+    ) -> tuple[Plan, list[Any]] | None:
+        """The first applicable plan, by utility and then by order, with its variables."""
+        plans = relevant.plans if relevant.position < 0 else relevant.lookup(args)
+        if tried:
+            plans = [plan for plan in plans if plan.hash not in tried]
+        if "utility" in relevant.tags:
+            plans = self._by_utility(plans, relevant, args, annots)
+        trail = self._trail
+        mark = len(trail)
+        for plan in plans:
+            try:
+                vars = plan.match(relevant.functor, args, annots)
+                if vars is not None and (not plan.flags or self._lasts(plan, vars)):
+                    return plan, vars
+            except Failure as failure:
+                self._pass_over(plan, failure, mark)
+            if len(trail) > mark:
+                undo(trail, mark)
+        return None
+
+    def _lasts(self, plan: Plan, vars: list[Any]) -> bool:
+        conditions = plan.annotation("during", vars)
+        return all(self._solver.holds(condition) for condition in conditions)
+
+    def _by_utility(
+        self, plans: Sequence[Plan], relevant: Relevant, args: Args, annots: Args
+    ) -> list[Plan]:
+        mark = len(self._trail)
+        worth: dict[Plan, float] = {}
+        for plan in plans:
+            try:
+                vars = plan.match(relevant.functor, args, annots)
+                if vars is not None:
+                    worth[plan] = self.number(plan, "utility", vars) or 0
+            except Failure as failure:
+                self._pass_over(plan, failure, mark)
+            undo(self._trail, mark)
+        return sorted(worth, key=lambda plan: -worth[plan])
+
+    def number(self, plan: Plan, name: str, vars: list[Any]) -> float | None:
+        """The value of a plan's numeric annotation."""
+        for expression in plan.annotation(name, vars):
+            value = self._solver.evaluate(expression)
+            if not isinstance(value, (int, float)):
+                raise Failure("arithmetic", f"{name} must be a number, not {brief(value)}")
+            return value
+        return None
+
+    def _pass_over(self, plan: Plan, failure: Failure, mark: int) -> None:
+        undo(self._trail, mark)
+        if failure.error == "limit_exceeded":
+            raise failure
+        where = "{}:{}".format(*plan.where)
+        self._core.log(
+            "warning", "a context cannot be evaluated", plan=where, cause=failure.message
+        )
+
+    def begin_event(
+        self, it: Intention, relevant: Relevant, args: Args, annots: Args, free: Sequence[Var]
+    ) -> bool:
+        """Push the plan for an event onto an intention, if one applies."""
+        chosen = self.select(relevant, args, annots)
+        if chosen is not None:
+            self._core.unwinding.push(it, Frame(*chosen, relevant, args, annots, free, it.frame))
+        return chosen is not None
+
+    # Steps
+
+    def achieve(
+        self, f: Frame, functor: Functor, args: Args, annots: Args, last: bool = False
+    ) -> Frame | None:
+        """``!g``. As the last step, the new frame may take the place of a finished one."""
+        free: Sequence[Var] = ()
+        for arg in args:
+            if type(arg) not in SCALARS:
+                args, free = _prepare(args)
+                break
+        if annots is not SELF:
+            free = variables(*args, *annots)
+        relevant = self._goals[functor]
+        if relevant.attention and self._attend(relevant, args, annots):
+            return self.proceed()
+        chosen = self.select(relevant, args, annots)
+        if chosen is None:
+            self._core.unwinding.no_plan(self.it, relevant, args, annots, free)
+            return self.proceed()
+        plan, vars = chosen
+        if plan.flags or relevant.attention or f.depth >= self._max_depth:
+            return self._enter(f, Frame(plan, vars, relevant, args, annots, free, f), last)
+        if last:
+            if f.relevant is relevant and f.marks is None:
+                f.plan.successes += 1
+                self._core.used[f.plan] = None
+                f.plan, f.vars, f.pc, f.args, f.annots, f.free = plan, vars, 0, args, annots, free
+                return f
+            self._shorten(f, relevant)
+        frame = self.it.frame = Frame(plan, vars, relevant, args, annots, free, f)
+        return frame
+
+    def _attend(self, relevant: Relevant, args: Args, annots: Args) -> bool:
+        """Tell those who follow this kind of goal, and see whether it is a declared one."""
+        core = self._core
+        goal = Struct(relevant.functor, args, annots)
+        core.events.announce(relevant, args, annots)
+        core.events.observe(goal, "pending", self.it.cause)
+        return core.goals.post(self.it, goal)
+
+    def _enter(self, f: Frame, frame: Frame, last: bool) -> Frame | None:
+        """Push a frame that needs the runtime's care."""
+        core, it = self._core, self.it
+        repeats = (
+            last
+            and f.relevant is frame.relevant
+            and not core.library["^!"][f.relevant.functor].plans
+        )
+        if repeats and core.unwinding.is_replaceable(f, frame.plan):
+            frame.parent, frame.depth = f.parent, f.depth
+            core.unwinding.pop(it, f, DONE)
+        elif frame.depth > self._max_depth:
+            message = (
+                f"goals are nested more than {self._max_depth:,} deep at {brief(frame.literal)}"
+            )
+            raise Failure("limit_exceeded", f"{message}; does a recursion never end?")
+        core.unwinding.push(it, frame)
+        return self.proceed()
+
+    def _shorten(self, f: Frame, relevant: Relevant) -> None:
+        """Goals that end by posting each other need only one frame each."""
+        above, frame = f, f.parent
+        for _ in range(16):
+            if frame is None or frame.marks is not None or frame.pc not in frame.plan.code.tails:
+                return
+            if frame.relevant is relevant and frame.parent is not None:
+                frame.plan.successes += 1
+                above.parent = frame.parent
+                while f is not above.parent:
+                    f.depth -= 1
+                    assert f.parent is not None
+                    f = f.parent
+                return
+            above, frame = frame, frame.parent
+
+    def spawn(self, f: Frame, functor: Functor, args: Args, annots: Args) -> Frame | None:
+        """``!!g``."""
+        core = self._core
+        core.events.check_room()
+        core.check_room_for_intention()
+        goal = rename(Struct(functor, args, annots))
+        assert type(goal) is Struct
+        core.events.post("+!", functor, goal.args, goal.annots, self.it.cause)
+        return self.proceed()
+
+    def test(self, f: Frame, formula: Term) -> Frame | None:
+        """``?g``, when the beliefs have no answer: a ``+?g`` plan may find one."""
+        goal = self._solver.evaluate(formula)
+        if type(goal) is Struct and goal.functor.plain:
+            relevant = self._core.library["+?"][goal.functor]
+            annots = with_source(goal.annots)
+            self._core.events.announce(relevant, goal.args, annots)
+            if self.begin_event(self.it, relevant, goal.args, annots, variables(goal)):
+                return self.proceed()
+        raise Failure("test_goal_failed", f"{brief(goal)} does not hold")
+
+    def perform(self, f: Frame, action: Struct) -> Frame | None:
+        """An internal action."""
+        self.performing = True
+        holds = next(self._solver.solve(action), False)
+        self.performing = False
+        if not holds:
+            raise Failure("ia_failed", f"{brief(action)} failed")
+        return self.proceed()
+
+    def act(self, f: Frame, action: Term, expected: Struct | None) -> Frame | None:
+        """An action or a tool. ``expected`` is the event that the next step waits for."""
+        if type(action) is Struct and not action.functor.plain:
+            return self._run_body(f, action)
+        if action != TRUE:
+            self._core.acting.act(self.it, action)
+        if expected is not None:
+            self._core.waits.expect(self.it, expected)
+        return self.proceed()
+
+    def _run_body(self, f: Frame, body: Struct) -> Frame | None:
+        """A step that is a variable may hold steps: they run as a plan of their own."""
+        free = variables(body)
+        head = struct("body", *free, ns="#body")
+        term = rename(form("<-", NIL, form(BODY, head), TRUE, body))
+        assert type(term) is Struct
+        plan = Plan(term, self._solver, (f.plan.where[0], f.plan.line(f.pc - 1)), "step")
+        relevant = self._core.library[BODY][head.functor]
+        return self._enter(
+            f, self._core.runtime_frame(plan, relevant, head.args, (), free, f), False
+        )
+
+    def fork(self, f: Frame, starts: tuple[int, ...], wait_for_all: bool) -> Frame | None:
+        """``|&|`` and ``|||``: each branch is an intention with a copy of the frame."""
+        core, it = self._core, self.it
+        core.waits.check_may_wait(it)
+        core.check_room_for_intention()
+        shared = variables(*[value for value in f.vars if value is not None])
+        relevant = core.library[BRANCH][f.relevant.functor]
+        wait = Wait("all" if wait_for_all else "any", make_list(shared))
+        for start in starts:
+            fresh: dict[Var, Term] = {var: Var(var.name) for var in shared}
+            copies = variables(*fresh.values())
+            vars = [None if value is None else rename(value, fresh) for value in f.vars]
+            args = tuple([rename(arg, fresh) for arg in f.args])
+            branch = core.new_intention(it.cause, it.priority)
+            branch.independent = False
+            branch.frame = Frame(f.plan, vars, relevant, args, (), copies, None)
+            branch.frame.pc = start
+            core.scheduler.ready(branch)
+            wait.ids[branch.id] = None
+        core.waits.begin(it, wait)
+        return None
+
+    def join(self, f: Frame) -> Frame | None:
+        """The end of a branch."""
+        self._core.unwinding.abort(self.it, f, DONE)
+        return f
+
+    def begin(self, f: Frame) -> Frame | None:
+        """The first step of a plan with ``during``, ``claims`` or ``finally``.
+
+        It is taken again until the claims are held, and only then has the plan started.
+        """
+        core, it = self._core, self.it
+        f.pc = 0
+        core.unwinding.watch_during(it, f)
+        if core.claims.acquire(it, f):
+            f.pc = 1
+        return self.proceed()
+
+    def end(self, f: Frame) -> Frame | None:
+        """The plan's last step is done."""
+        parent = f.parent
+        if f.marks is None and parent is not None:
+            f.plan.successes += 1
+            self._core.used[f.plan] = None
+            self.it.frame = parent
+            return parent
+        if self._core.goals.settle(self.it, f):
+            return None
+        if f.plan.flags.isdisjoint(HOLDS):
+            self._core.unwinding.leave(self.it, f, DONE)
+        else:
+            self._core.unwinding.abort(self.it, f, DONE)
+        return self.proceed()
+
+    def leave(self, f: Frame) -> Frame | None:
+        """The plan has ended, one way or another, and its ``finally`` is done."""
+        ending: Ending | None = f.ending
+        assert ending is not None
+        self._core.unwinding.leave(self.it, f, ending)
+        return self.proceed()
+
+
+def _prepare(args: Args) -> tuple[Args, Sequence[Var]]:
+    """A goal's arguments resolved, and its free variables."""
+    resolved = []
+    free: list[Var] = []
+    for arg in args:
+        if type(arg) is Var and arg.value is None:
+            free.append(arg)
+        elif type(arg) not in SCALARS and not is_plain(arg := resolve(arg)):
+            free += variables(arg)
+        resolved.append(arg)
+    return tuple(resolved), free

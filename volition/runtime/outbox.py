@@ -1,0 +1,98 @@
+"""Messages that the agent has decided to send, until the broker has them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Final
+
+from volition.runtime.acting import FORBIDDEN
+from volition.runtime.effects import Publish
+from volition.runtime.intention import Cause, Intention
+from volition.runtime.revision import BDI
+from volition.terms.errors import Failure
+from volition.terms.model import SOURCE_SELF, Functor, Struct, struct
+from volition.terms.printing import brief
+
+if TYPE_CHECKING:
+    from volition.runtime.core import Core
+
+UNDELIVERED: Final = Functor.of("undelivered", 1, BDI)
+LOOP_LENGTH: Final = 100
+LOOP_WINDOW: Final = 1000
+"""Milliseconds within which a message on a topic that we published to is taken for our own."""
+
+
+@dataclass(slots=True)
+class Outgoing:
+    """A message, and the action that it came from."""
+
+    message: Publish
+    action: Struct
+    expires: float | None
+
+
+class Outbox:
+    """Keeps messages in order, and holds them while the link is down."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.messages: dict[int, Outgoing] = {}
+        self.unsaved: dict[int, Outgoing | None] = {}
+        self.flowing = not core.world.has_broker
+        """Whether every message here has been handed to the link."""
+        self._recent: dict[str, tuple[float, int]] = {}
+
+    def add(self, it: Intention, name: str, action: Struct) -> int:
+        """Put an action's message in, and return its id."""
+        core = self._core
+        if len(self.messages) >= (limit := core.world.limits.outbox) and not it.leaving:
+            raise Failure("limit_exceeded", f"{limit:,} messages are waiting for the broker")
+        spec = core.world.actions[name]
+        topic, payload = spec.render(action.args)
+        message = Publish(core.next_id(), topic, payload, spec.retain)
+        cleans_up = spec.expires is not None and any(other.leaving for other in it.above())
+        expires = None if spec.expires is None or cleans_up else core.now + spec.expires
+        self.messages[message.id] = self.unsaved[message.id] = Outgoing(message, action, expires)
+        if self.flowing:
+            core.effects.append(message)
+        if len(self._recent) > 10_000:
+            self._recent.clear()
+        self._recent[topic] = (core.now, it.cause.echoes + 1)
+        return message.id
+
+    def cause(self, topic: str) -> Cause:
+        """The cause for what a message sets off. Reports an agent that keeps answering itself."""
+        sent, echoes = self._recent.pop(topic, (0.0, 0))
+        if self._core.now - sent > LOOP_WINDOW:
+            echoes = 0
+        elif echoes and echoes % LOOP_LENGTH == 0:
+            event = "the agent keeps answering its own messages in a loop"
+            self._core.log("warning", event, topic=topic)
+        return Cause(f"a message on {topic}", echoes)
+
+    def delivered(self, ids: tuple[int, ...]) -> None:
+        """Forget messages that the broker has taken."""
+        for id in ids:
+            if self.messages.pop(id, None) is not None:
+                self.unsaved[id] = None
+
+    def release(self) -> None:
+        """Send what was held, apart from what has expired or is now forbidden."""
+        core = self._core
+        if self.flowing:
+            return
+        self.flowing = True
+        for id, held in list(self.messages.items()):
+            if held.expires is not None and core.now > held.expires:
+                self._drop(id, "expired")
+            elif core.acting.guard(FORBIDDEN, held.action):
+                self._drop(id, "forbidden")
+            else:
+                core.effects.append(held.message)
+
+    def _drop(self, id: int, reason: str) -> None:
+        action = self.messages.pop(id).action
+        self.unsaved[id] = None
+        self._core.log("warning", "a held message was not sent", action=brief(action), cause=reason)
+        annots = (SOURCE_SELF, struct("reason", struct(reason)))
+        self._core.events.post("+", UNDELIVERED, (action,), annots, Cause("a message was not sent"))

@@ -1,0 +1,111 @@
+"""Which intention runs next: reflexes, then an atomic one, then the rest by priority, in turns."""
+
+import heapq
+import math
+
+from volition.runtime.intention import JOINS, Intention
+
+
+class Scheduler:
+    """The live intentions, and the queue of those that are ready."""
+
+    def __init__(self) -> None:
+        self.intentions: dict[int, Intention] = {}
+        self.unsaved: dict[int, Intention | None] = {}
+        self.reflexes: dict[Intention, None] = {}
+        self.locks: dict[Intention, None] = {}
+        """The intentions inside an atomic plan."""
+        self.current: Intention | None = None
+        """One whose slice has yet to start, or was interrupted with ``left`` steps to go."""
+        self.left = 0
+        self.turns = 0
+        self._queue: list[tuple[float, int, Intention]] = []
+
+    @property
+    def lock(self) -> Intention | None:
+        """The intention that keeps the others from running."""
+        for holder in reversed(self.locks):
+            if not holder.paused and not (holder.wait and holder.wait.kind == "settle"):
+                return holder
+        return None
+
+    @property
+    def has_work(self) -> bool:
+        """Whether ``pick`` may find an intention."""
+        if self.reflexes or self.current:
+            return True
+        if self.locks and (lock := self.lock):
+            return any(member.runnable for member in self.family(lock))
+        return bool(self._queue)
+
+    def family(self, intention: Intention) -> list[Intention]:
+        """An intention, and all that it waits for, directly or not."""
+        found = {intention: None}
+        pending = [intention]
+        while pending:
+            wait = pending.pop().wait
+            for id in wait.ids if wait and wait.kind in JOINS else ():
+                if (child := self.intentions[id]) not in found:
+                    found[child] = None
+                    pending.append(child)
+        return list(found)
+
+    def touch(self, intention: Intention) -> None:
+        """Note that a live intention has changed."""
+        if intention.frame is not None:
+            self.unsaved[intention.id] = intention
+
+    def ready(self, intention: Intention, turn: int = 0) -> None:
+        """Note a change, and queue the intention behind its equals if it can run."""
+        self.touch(intention)
+        if not intention.runnable:
+            return
+        if intention.reactive:
+            self.reflexes[intention] = None
+        elif not intention.turn:
+            if not turn:
+                turn = self.turns = self.turns + 1
+            intention.turn = turn
+            heapq.heappush(self._queue, (_rank(intention), turn, intention))
+
+    def start(self, intention: Intention, steps: int) -> None:
+        """Let a new intention run at once, while its context still holds, unless it is outranked."""
+        outranked = self._queue and self._queue[0][0] < _rank(intention) and not intention.atomic
+        if intention.reactive or self.current or outranked or self.lock not in (None, intention):
+            self.ready(intention)
+        else:
+            self.touch(intention)
+            self.current, self.left = intention, steps
+
+    def pick(self, steps: int) -> tuple[Intention, int] | None:
+        """The intention to run now, and for how many steps."""
+        while self.reflexes:
+            intention = next(iter(self.reflexes))
+            if intention.runnable and intention.reactive:
+                return intention, steps
+            del self.reflexes[intention]
+            self.ready(intention)
+        lock = self.lock if self.locks else None
+        if current := self.current:
+            self.current = None
+            if current.runnable and (lock is None or lock in current.above()):
+                return current, self.left
+            self.ready(current)
+        if lock:
+            members = [member for member in self.family(lock) if member.runnable]
+            chosen = min(members, key=lambda member: member.turn, default=None)
+            if chosen:
+                chosen.turn = 0
+            return (chosen, steps) if chosen else None
+        while self._queue:
+            _, turn, intention = heapq.heappop(self._queue)
+            if intention.turn == turn:
+                intention.turn = 0
+                if intention.runnable:
+                    return intention, steps
+        return None
+
+
+def _rank(intention: Intention) -> float:
+    # Cleaning up goes first: a device may be on, and others may wait for the claim.
+    return -math.inf if intention.leaving else -intention.priority

@@ -1,0 +1,136 @@
+"""Stored state as people and programs read it, whether or not the agent is running."""
+
+import json
+from typing import Any
+
+from volition.runtime.ports import Rows
+from volition.runtime.restoring import decoded, numbered
+from volition.runtime.saving import RECORD, Row
+from volition.terms.codec import Decoder
+from volition.terms.convert import to_python
+from volition.terms.durations import show_duration
+from volition.terms.model import DEFAULT, Struct, annotation
+from volition.terms.printing import brief, plain_text, show
+
+View = list[dict[str, Any]]
+_WAITS = {
+    "time": "time to pass",
+    "settle": "its goal to be achieved",
+    "think": "a plan to be made",
+    "turn": "an earlier run to end",
+    "approval": "approval of {term}",
+    "claim": "a claim on {term}",
+    "all": "intentions {ids}",
+    "any": "one of intentions {ids}",
+    "goal": "intention {ids}",
+    "abandoned": "intentions {ids} to clean up",
+}
+
+
+def beliefs(rows: Rows) -> View:
+    """The facts, by name and then in the order that queries meet them. Needs ``beliefs``."""
+    found = []
+    for _, row, terms in numbered(rows, "beliefs"):
+        head = terms.literal(row["head"])
+        functor = head.functor
+        declares = functor.ns == "bdi" and functor.name != "pending"
+        if "body" not in row and not declares and not functor.ns.startswith("#"):
+            found.append(
+                {
+                    "name": functor.name,
+                    "args": [to_python(arg) for arg in head.args],
+                    "namespace": None if functor.ns == DEFAULT else functor.ns,
+                    "negated": functor.negated,
+                    "annotations": [show(annot) for annot in head.annots],
+                    "source": plain_text(annotation(head.annots, "source") or ""),
+                    "since": row["since"],
+                    "text": show(head),
+                }
+            )
+    return sorted(found, key=lambda belief: (belief["namespace"] or "", belief["name"]))
+
+
+def pending(rows: Rows) -> View:
+    """What awaits a person. Needs ``beliefs``."""
+    entries = [
+        b["args"] for b in beliefs(rows) if (b["namespace"], b["name"]) == ("bdi", "pending")
+    ]
+    return [
+        {"id": id, "what": what, "reason": reason, "text": f"{id}: {what} ({reason})"}
+        for id, what, reason in entries
+    ]
+
+
+def intentions(rows: Rows) -> View:
+    """Each intention with its stack, outermost goal first. Needs ``intentions``."""
+    return [_intention(id, row, terms) for id, row, terms in numbered(rows, "intentions")]
+
+
+def _intention(id: int, row: Row, terms: Decoder) -> dict[str, Any]:
+    stack = [_frame(frame, terms) for frame in row["frames"]]
+    # The bottom frame of a declared goal is the runtime's own, and has no place in a file.
+    stack = [frame for frame in stack if frame["file"]] or stack
+    wait = row.get("wait")
+    state = "waiting" if wait else "running"
+    if any(frame.get("marks", (0, 0, ()))[2] for frame in row["frames"]):
+        state = "pre-empted"
+    state = "suspended" if "suspended" in row else state
+    awaited = wait and _awaited(wait, terms)
+    lines = [f"{id}: {state}" + (f" for {awaited}" if state == "waiting" else "")]
+    shown = stack if len(stack) <= 20 else stack[:10] + stack[-10:]
+    lines += [
+        f"  {f['trigger']}" + (f"  {f['file']}:{f['line']}" if f["file"] else "") for f in shown
+    ]
+    return {
+        "id": id,
+        "goal": stack[0]["trigger"].lstrip("+-!?^|"),
+        "state": state,
+        "waiting_for": awaited,
+        "priority": row.get("priority", 0),
+        "cause": row["cause"][0],
+        "stack": stack,
+        "text": "\n".join(lines),
+    }
+
+
+def _frame(row: Row, terms: Decoder) -> dict[str, Any]:
+    event = terms.literal(row["event"])
+    values = {name: data for name, data in row["vars"].items() if name[0] not in "#_"}
+    return {
+        "trigger": row["op"] + brief(Struct(event.functor, event.args)),
+        "file": row["at"][0],
+        "line": row["at"][1],
+        "variables": {name: brief(terms.term(data)) for name, data in values.items()},
+    }
+
+
+def _awaited(wait: Row, terms: Decoder) -> str:
+    term = "" if wait["term"] is None else brief(terms.term(wait["term"]))
+    text = _WAITS.get(wait["kind"], "{term}").format(
+        term=term, ids=", ".join(map(str, wait["ids"]))
+    )
+    if wait["until"] is None:
+        return text
+    length = show_duration(wait["until"] - wait["since"])
+    return f"{length} to pass" if wait["kind"] == "time" else f"{text}, for at most {length}"
+
+
+def plans(rows: Rows) -> View:
+    """The plan library in order, with each plan's record. Needs ``meta`` and ``plans``."""
+    stored = rows.get("plans", {})
+    found = []
+    for hash, file, line in json.loads(rows.get("meta", {}).get("library", "{}")).get("plans", ()):
+        row, terms = decoded(stored[hash])
+        successes, failures = json.loads(stored.get(hash + RECORD, "[0,0]"))
+        found.append(
+            {
+                "id": hash,
+                "origin": row["origin"],
+                "file": file,
+                "line": line,
+                "successes": successes,
+                "failures": failures,
+                "text": show(terms.term(row["term"])),
+            }
+        )
+    return found
