@@ -1,17 +1,16 @@
 from dataclasses import replace
 
 import pytest
-from volition.runtime.actions import standard
 
-from volition.beliefs.builtins import Builtins
 from volition.plans.checks import check
 from volition.plans.loader import load_text
 from volition.plans.parser import parse_term
 from volition.plans.vocabulary import Percept, Signature, Vocabulary
+from volition.runtime.actions import standard
 
 SWITCH = {"Room": {}, "Unit": {}, "State": {"enum": ["ON", "OFF"]}}
 VOCABULARY = Vocabulary(
-    Builtins(standard()),
+    standard(),
     {
         "compressor": Signature("compressor", SWITCH),
         "beep": Signature("beep", {}),
@@ -160,6 +159,7 @@ def test_warnings(text, underlined, said):
         "ok :- temp(_, T) & T < 9. bdi::forbidden(beep) :- not ok.",
         "@[reactive] +rang <- !g; !!h. +!g : temp(_, 1) <- !h. +!g. +!h <- .wait(5).",
         "+!g : bdi::pending(Id, _, _) & bdi::record(_, S, F) & S > F <- .print(Id).",
+        '+!g <- .age(temp(R, _), Ms); .print(R, Ms); .wait("+rang").',
         "@l[cost(3), note] +!g <- true.",
     ],
 )

@@ -115,7 +115,7 @@ class _Flow:
             hint = hints[min(index, len(hints) - 1)] if index < inputs else Term
             if index < _COLLECTS.get(name, 0):
                 self._query(arg, is_formula=index == _COLLECTS[name] - 1)
-            elif name in _PRINTS or hint in _NEEDED:
+            elif name in _PRINTS or (hint in _NEEDED and type(arg) is Var):
                 self.need(arg, call)
             elif hint in (Quoted, Quoted | None):
                 self.bound |= dict.fromkeys(variables(arg))

@@ -57,6 +57,7 @@ _FOR_PLANS: Final = {
     **dict.fromkeys(("reactive", "atomic", "breakpoint", "all_unifs"), 0),
 }
 _COMMITMENTS: Final = ("blind", "single_minded", "open_minded")
+_EVENT: Final = re.compile(r"\s*[-+^]")
 _TIME_OF_DAY: Final = re.compile(r"([01]?[0-9]|2[0-3])(:[0-5][0-9]){1,2}|24:00")
 
 
@@ -70,7 +71,7 @@ def check(survey: Survey) -> None:
             _check_duration(survey, survey.fault, ttl, 0, use.clause)
     for use in survey.calls.get(".wait", ()):
         for index, arg in enumerate(getattr(use.term, "args", ())):
-            if isinstance(use.term, Struct) and isinstance(arg, str):
+            if isinstance(use.term, Struct) and isinstance(arg, str) and not _EVENT.match(arg):
                 _check_duration(survey, survey.fault, use.term, index, use.clause)
     _check_subjects(survey)
     _Goals(survey).check()

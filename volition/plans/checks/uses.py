@@ -50,7 +50,7 @@ _PREFIXES: Final = {
 _TRIGGERS: Final = {"+": Role.AWAITED, "-": Role.AWAITED, "+!": Role.PLANNED, "+?": Role.FACT}
 _ARGUMENTS: Final = {
     **dict.fromkeys((".findall", ".setof", ".eval"), (1, Role.READ)),
-    **dict.fromkeys((".count", ".wait", ".belief"), (0, Role.READ)),
+    **dict.fromkeys((".count", ".wait", ".belief", ".age"), (0, Role.READ)),
     **dict.fromkeys(("bdi::held", "bdi::recent", "bdi::watch"), (0, Role.READ)),
     **dict.fromkeys((".asserta", ".assertz"), (0, Role.ADDED)),
     ".abolish": (0, Role.REMOVED),
