@@ -21,6 +21,12 @@ from pathlib import Path
 
 COMMAND = os.environ.get("VOLITION_COMMAND") or str(Path(sys.executable).with_name("volition"))
 PATIENCE = 30
+# As a user has it: bytecode is cached, and output reaches a pipe only if the daemon flushes it.
+UNSET = ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
+
+
+def environment():
+    return {name: value for name, value in os.environ.items() if name not in UNSET}
 
 
 def volition(*args, cwd=None):
@@ -28,6 +34,7 @@ def volition(*args, cwd=None):
     done = subprocess.run(
         [COMMAND, *map(str, args)],
         cwd=cwd or tempfile.gettempdir(),
+        env=environment(),
         capture_output=True,
         text=True,
         timeout=PATIENCE,
@@ -85,6 +92,7 @@ class Daemon:
         self.process = subprocess.Popen(
             [COMMAND, "run", "--log-format", "json", *map(str, self.paths)],
             cwd=tempfile.gettempdir(),
+            env=environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

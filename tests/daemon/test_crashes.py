@@ -205,25 +205,24 @@ def test_a_failed_commit_acknowledges_and_sends_nothing(tmp_path, broker, device
     folder = write_agent(tmp_path / "sum", COUNTING, CONFIG, broker=broker.url)
     with Daemon(folder) as daemon:
         device.wait_for_status("sum")
+        daemon.wait_until(lambda: believed(folder, "total"))
+        limit_files(1)
         device.publish("count", 1)
-        device.wait_for("out")
-        daemon.wait_until(lambda: not state(folder)["outbox"])
+        assert "free space" in daemon.wait_for_log("cannot save")["cause"]
+        assert daemon.stop() == 1
+        device.wait_for_status("sum", "offline")
+        assert device.payloads("out") == []
 
+        daemon.start()
+        assert device.wait_for("out") == ["1"]
+        daemon.wait_until(lambda: not state(folder)["outbox"])
+        failures = len(daemon.events("cannot save"))
         limit_files(1)
         device.publish("count", 10)
-        assert "free space" in daemon.wait_for_log("cannot save")["cause"]
-        assert device.payloads("out") == ["1"]
+        daemon.wait_for_log("cannot save", failures + 1)
         limit_files(resource.RLIM_INFINITY)
         assert device.wait_for("out", 2) == ["1", "10"]
-        daemon.wait_until(lambda: not state(folder)["outbox"])
-
-        limit_files(1)
-        device.publish("count", 100)
-        assert daemon.stop() in (0, 1)
-        assert device.payloads("out") == ["1", "10"]
-        daemon.start()
-        assert device.wait_for("out", 3) == ["1", "10", "100"]
-    assert believed(folder, "total") == [[111]]
+    assert believed(folder, "total") == [[11]]
 
 
 def test_an_agent_runs_without_its_broker_and_delivers_when_it_comes(tmp_path, broker, device):

@@ -44,7 +44,11 @@ class Reloader:
             while True:
                 if self._watch:
                     self._follow(watcher, program)
-                program = await self._next_program()
+                try:
+                    program = await self._next_program()
+                except Exception:  # Not even a fault of ours in reading an edit stops the agent.
+                    log.exception("plans not reloaded; the old ones stay", always=True)
+                    continue
                 if mistakes := errors(program):
                     details = str(LoadError(mistakes))
                     log.error("plans not reloaded; the old ones stay", details=details, always=True)

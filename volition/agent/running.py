@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import structlog
 
@@ -155,8 +155,10 @@ class Agent:
         formula = parse_term(condition)
         named = {var.name: var for var in variables(formula) if not var.name.startswith("_")}
         template = Struct(Functor.of("answer", len(named)), tuple(named.values()))
+        solver = self._loop.core.solver
         try:
-            answers = self._loop.core.solver.answers(template, formula)
+            solver.refuel()
+            answers = cast(list[Struct], solver.answers(template, formula))
         except Failure as failure:
             raise ValueError(failure.message) from None
         return [dict(zip(named, map(to_python, answer.args), strict=True)) for answer in answers]

@@ -10,7 +10,7 @@ import typer
 
 from volition.agent.layout import STATE
 from volition.cli.common import Folder, agent_folder, complain
-from volition.runtime.ports import TABLES, Rows
+from volition.runtime.ports import Rows
 
 app = typer.Typer()
 
@@ -22,7 +22,7 @@ def beliefs(path: Folder, as_json: AsJson = False) -> None:
     """List what the agent believes."""
     from volition.runtime import views
 
-    show(path, views.beliefs, as_json, "no beliefs")
+    show(path, views.beliefs, ["beliefs"], as_json, "no beliefs")
 
 
 @app.command()
@@ -30,7 +30,7 @@ def intentions(path: Folder, as_json: AsJson = False) -> None:
     """List what the agent is doing."""
     from volition.runtime import views
 
-    show(path, views.intentions, as_json, "no intentions")
+    show(path, views.intentions, ["intentions"], as_json, "no intentions")
 
 
 @app.command()
@@ -38,7 +38,7 @@ def pending(path: Folder, as_json: AsJson = False) -> None:
     """List what awaits a person's approval."""
     from volition.runtime import views
 
-    show(path, views.pending, as_json, "nothing awaits approval")
+    show(path, views.pending, ["beliefs"], as_json, "nothing awaits approval")
 
 
 @app.command()
@@ -56,7 +56,11 @@ def backup(
 
 
 def show(
-    path: Path, view: Callable[[Rows], list[dict[str, Any]]], as_json: bool, empty: str
+    path: Path,
+    view: Callable[[Rows], list[dict[str, Any]]],
+    tables: list[str],
+    as_json: bool,
+    empty: str,
 ) -> None:
     """Print a view of the last committed state."""
     from volition import store
@@ -66,7 +70,7 @@ def show(
     if not state.exists():
         entries, empty = [], f"{path} has never run"
     else:
-        entries = view(store.read(state, TABLES))
+        entries = view(store.read(state, tables))
     if as_json:
         print(json.dumps(entries))
     elif not entries:

@@ -65,6 +65,8 @@ class Loop:
         """Take no more messages, wait briefly for what is under way, and have ``run`` return."""
         if not self.stopping:
             self._stop_by, self._code = monotonic() + GRACE, code
+            # A plan that went on from a tool's result could start a call that we cannot finish.
+            self.core.stopped = True
             self.wake()
 
     @property
@@ -113,7 +115,7 @@ class Loop:
 
     def _run_cycles(self) -> None:
         core, began = self.core, monotonic()
-        if core.busy and not self.stopping:
+        if core.busy:
             while core.busy and monotonic() - began < SLICE:
                 core.step()
             # There is more to do, or there may be room again for a message that the link holds.
@@ -172,7 +174,7 @@ class Loop:
             await asyncio.sleep(0)
             return
         pause = min(self._commit_by, self._stop_by) - monotonic()
-        if (due := self.core.next_due) is not None and not self.stopping:
+        if (due := self.core.next_due) is not None:
             pause = min(pause, (due - self._clock.now()) / 1000)
         if not self._finished():
             await self._sleep(pause)
