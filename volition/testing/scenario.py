@@ -1,0 +1,215 @@
+"""What a scenario file can hold. ``docs/testing.md`` describes it."""
+
+from collections.abc import Collection
+from datetime import datetime
+from difflib import get_close_matches
+from typing import Annotated, Any, Final, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+
+from volition.brokers.percepts import listed
+from volition.brokers.topics import check_topic
+from volition.runtime.settings import Mistake, Settings
+from volition.terms.durations import parse_duration
+
+
+def advice_on(unknown: str, known: Collection[str], plural: str) -> str:
+    """The nearest known name or, if none is near, all of them."""
+    if near := get_close_matches(unknown.lower(), known, 1):
+        return f'Did you mean "{near[0]}"?'
+    return f"The {plural} are {', '.join(known)}." if known else f"There are no {plural}."
+
+
+def _length(text: object) -> str:
+    if not isinstance(text, str):
+        raise ValueError('a duration is text with a unit, like "500ms", "10s" or "1h30m"')
+    parse_duration(text)
+    return text
+
+
+def _topic(topic: str) -> str:
+    check_topic(topic)
+    if "+" in topic or "#" in topic:
+        raise ValueError("a message's topic cannot hold + or #")
+    return topic
+
+
+Length = Annotated[str, PlainValidator(_length)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
+SomeTexts = Annotated[Texts, Field(min_length=1)]
+
+
+class Table(Settings):
+    """A table that names the nearest known key for an unknown one."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, raw: Any) -> Any:
+        if not isinstance(raw, dict):
+            raise Mistake("this must be a table", advice=advice_on("", cls.model_fields, "keys"))
+        for key in raw:
+            if key not in cls.model_fields:
+                advice = advice_on(key, cls.model_fields, "keys here")
+                raise Mistake(f'unknown key "{key}"', key, advice=advice)
+        return raw
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The keys that the file sets, with their values."""
+        return {key: value for key, value in self if key in self.model_fields_set}
+
+
+class Send(Table):
+    """A device publishes. Text is sent bare, and any other payload as JSON."""
+
+    send: Annotated[str, AfterValidator(_topic)]
+    payload: Any = ""
+    retain: bool = False
+    every: Length | None = None
+
+
+class Advance(Table):
+    """Time passes."""
+
+    advance: Length
+
+
+class Goal(Table):
+    """Someone hands over a goal."""
+
+    goal: str
+
+
+class Believe(Table):
+    """A belief is added, as by an embedding program."""
+
+    believe: str
+
+
+class Forget(Table):
+    """The beliefs that match are removed."""
+
+    forget: str
+
+
+class Approve(Table):
+    """A person says yes to the pending entry that matches."""
+
+    approve: str
+
+
+class Reject(Table):
+    """A person says no."""
+
+    reject: str
+
+
+class Broker(Table):
+    """The agent's link to the broker breaks, or comes back."""
+
+    broker: Literal["down", "up"]
+
+
+class Crash(Table):
+    """The agent dies, as by ``kill -9``."""
+
+    crash: Literal[True]
+
+
+class Restart(Table):
+    """It starts again, from its last commit."""
+
+    restart: Literal[True]
+
+
+class Tool(Table):
+    """What a tool does from now on."""
+
+    tool: str
+    returns: Any = None
+    fails: str | None = None
+    real: bool = False
+    takes: Length | None = None
+
+
+class Answer(Table):
+    """What a model says, the next time that it is asked."""
+
+    plan: Texts | None = None
+    goals: Texts | None = None
+    fails: str | None = None
+    takes: Length | None = None
+
+
+class Model(Table):
+    """Scripts one answer."""
+
+    model: Answer
+
+
+class Check(Table):
+    """Something that has happened, or that holds now."""
+
+    action: SomeTexts | None = None
+    call: SomeTexts | None = None
+    publish: str | None = None
+    payload: Any = None
+    retain: bool | None = None
+    achieved: SomeTexts | None = None
+    given_up: SomeTexts | None = None
+    print: SomeTexts | None = None
+    log: SomeTexts | None = None
+    belief: SomeTexts | None = None
+    goal: SomeTexts | None = None
+    pending: SomeTexts | None = None
+
+    @model_validator(mode="after")
+    def _checks_something(self) -> Self:
+        if not self.model_fields_set:
+            advice = advice_on("", type(self).model_fields, "keys")
+            raise Mistake("this checks nothing", advice=advice)
+        for key in ("payload", "retain"):
+            if key in self.model_fields_set and self.publish is None:
+                raise Mistake(f'{key} goes with publish = "TOPIC"', key)
+        return self
+
+
+class Expect(Table):
+    """Fails the scenario unless its check is met."""
+
+    expect: Check
+
+
+class Forbid(Table):
+    """Fails the scenario if its check is met."""
+
+    forbid: Check
+
+
+_KINDS: Final = (
+    *(Send, Advance, Goal, Believe, Forget, Approve, Reject),
+    *(Broker, Crash, Restart, Tool, Model, Expect, Forbid),
+)
+VERBS: Final[dict[str, type[Table]]] = {kind.__name__.lower(): kind for kind in _KINDS}
+"""Each kind of step, by the key that names it."""
+
+
+def _step(raw: object) -> Table:
+    if not isinstance(raw, dict) or not raw:
+        raise Mistake("a step is a table", advice='Write one like { advance = "10m" }.')
+    verbs = [key for key in raw if key in VERBS]
+    if len(verbs) > 1:
+        raise Mistake(f"{verbs[0]} and {verbs[1]} must be separate steps", verbs[1])
+    if not verbs:
+        key = next(iter(raw))
+        raise Mistake(f'unknown step "{key}"', key, advice=advice_on(key, VERBS, "steps"))
+    return VERBS[verbs[0]].model_validate(raw)
+
+
+class Scenario(Table):
+    """One file in an agent's ``tests`` folder."""
+
+    name: str = ""
+    start: datetime | None = None
+    """Without an offset, it is in the agent's time zone."""
+    steps: Annotated[tuple[Annotated[Table, PlainValidator(_step)], ...], Field(min_length=1)]
