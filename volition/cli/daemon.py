@@ -15,8 +15,6 @@ import structlog
 
 from volition.agent.running import Agent
 from volition.cli.common import complain
-from volition.console.routes import routes
-from volition.console.server import serve
 
 SWITCH_SECONDS: Final = 0.0005
 """How long a thread keeps the interpreter from another. The default is ten times this, which a
@@ -49,6 +47,10 @@ def run_agents(paths: Sequence[Path]) -> int:
 
 
 async def _run(agents: list[Agent]) -> int:
+    if any(agent.folder for agent in agents):
+        from volition.console.routes import routes
+        from volition.console.server import serve
+
     loop = asyncio.get_running_loop()
     _on_signal(loop, signal.SIGTERM, [agent.stop for agent in agents])
     _on_signal(loop, signal.SIGINT, [agent.stop for agent in agents])

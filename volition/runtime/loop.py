@@ -22,6 +22,8 @@ LAG: Final = 0.02
 """How long a change that nobody waits for stays uncommitted, unless the agent is still busy."""
 SPACING: Final = 10
 """A busy agent computes for this many times as long as its last commit took, then commits."""
+CROWD: Final = 10
+"""With this many intentions in one commit, a connected agent commits again almost at once."""
 GRACE: Final = 2.0
 """How long a stopping agent waits for deliveries and tool calls."""
 MAX_BACKOFF: Final = 5.0
@@ -41,7 +43,7 @@ class Loop:
         self._calls: set[int] = set()
         self._woken = asyncio.Event()
         self._commit_by = inf
-        self._commit_took = 0.0
+        self._spacing = LAG
         self._stop_by = inf
         self._code = 0
 
@@ -120,7 +122,7 @@ class Loop:
                 core.step()
             # There is more to do, or there may be room again for a message that the link holds.
             self.wake()
-        lag = max(LAG, SPACING * self._commit_took) if core.busy else LAG
+        lag = self._spacing if core.busy else LAG
         self._commit_by = min(self._commit_by, began + lag)
 
     async def _conclude(self) -> None:
@@ -132,7 +134,7 @@ class Loop:
         if self._store and any(changes.values()):
             changes.setdefault("meta", {})["clock"] = self._clock.row()
             began += await self._commit(self._store, changes)
-        self._commit_by, self._commit_took = inf, monotonic() - began
+        self._commit_by, self._spacing = inf, self._next_spacing(monotonic() - began, changes)
         # Acknowledge last: if we die before this line, the broker sends the batch again.
         if self._link:
             self._link.acknowledge()
@@ -143,6 +145,13 @@ class Loop:
         while self._waiting:
             if not (future := self._waiting.pop()).done():
                 future.set_result(None)
+
+    def _next_spacing(self, took: float, changes: Changes) -> float:
+        # When intentions take turns the unsaved rows pile up, so waiting saves nothing, and the
+        # next reflex would have to wait for them all to be written.
+        if self._link and len(changes.get("intentions", ())) >= CROWD:
+            return 2 * SLICE
+        return max(LAG, SPACING * took)
 
     async def _commit(self, store: Store, changes: Changes) -> float:
         """Try until it works, doing nothing else meanwhile. Returns the time lost."""
