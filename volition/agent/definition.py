@@ -42,6 +42,7 @@ class Definition:
         self.config: Config | None = None
         self.tools: dict[str, Tool] = {}
         self._builtins: list[Builtin] = []
+        self._libraries: list[tuple[Path, str]] = []
         if self.folder:
             self._read_folder(self.folder, allow_unset)
         for item in extra:
@@ -65,6 +66,18 @@ class Definition:
             problems += error.problems
         if problems:
             raise LoadError(problems)
+        self._add_libraries()
+
+    def _add_libraries(self) -> None:
+        from volition.tools.loading import import_tools
+
+        for library in self.config.libraries if self.config else ():
+            self._libraries += [(path, library.namespace) for path in library.package.plans]
+            if library.package.module:
+                tools, builtins = import_tools(library.package.module, library.namespace)
+                # What the author defines under the same name wins.
+                self.tools = {tool.name: tool for tool in tools} | self.tools
+                self._builtins = builtins + self._builtins
 
     def _add(self, item: Callable[..., Any] | Builtin) -> None:
         if isinstance(item, Builtin):
@@ -107,8 +120,8 @@ class Definition:
     def read_plans(self, *, strict: bool = False) -> Program:
         """The plan files as they are now, with every mistake in the program's ``problems``."""
         files = self._plan_files()
-        program = load(files, self._search)
-        if self.folder and not files:
+        program = load(files, self._search, self._libraries)
+        if self.folder and not files and not self._libraries:
             advice = f"Write them in a file such as {self.folder / PLANS / 'main.asl'}."
             problem = about(self.folder / PLANS, "this agent has no plans", advice)
             program.problems.append(replace(problem, severity="warning"))

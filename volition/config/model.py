@@ -19,6 +19,7 @@ from volition.brokers.percepts import PerceptSettings, listed, names
 from volition.brokers.reader import MAX_NESTING, MAX_PAYLOAD, PerceptReader
 from volition.brokers.settings import BrokerSettings
 from volition.brokers.topics import check_topic
+from volition.config.libraries import LibrarySettings
 from volition.plans.vocabulary import Signature, Vocabulary
 from volition.reasoning.settings import AskSettings, BudgetSettings, ModelSettings, OptionsSettings
 from volition.runtime.ports import Limits, Schedule, World
@@ -129,6 +130,7 @@ class Config(Settings):
     include: Annotated[
         tuple[Annotated[LocalPath, AfterValidator(_folder)], ...], BeforeValidator(listed)
     ] = ()
+    libraries: Annotated[tuple[LibrarySettings, ...], BeforeValidator(listed)] = ()
     broker: BrokerSettings | None = None
     percepts: tuple[PerceptSettings, ...] = ()
     actions: tuple[ActionSettings, ...] = ()

@@ -28,8 +28,12 @@ MAX_PROBLEMS: Final = 200
 _CLAUSE_STARTS: Final = ("+", "-", "^", "@", "!", "{")
 
 
-def load(paths: Sequence[Path], search: Sequence[Path] = ()) -> Program:
+def load(
+    paths: Sequence[Path], search: Sequence[Path] = (), libraries: Sequence[tuple[Path, str]] = ()
+) -> Program:
     """Read plan files in order. Mistakes go in the program's ``problems``.
+
+    ``libraries`` are files and their namespaces. They come last, so the author's plans go first.
 
     An included file is looked for beside the file that names it, then in ``search``, then in
     ``$VOLITION_PATH``, then among the libraries that ship with Volition.
@@ -37,6 +41,8 @@ def load(paths: Sequence[Path], search: Sequence[Path] = ()) -> Program:
     loader = _Loader(search)
     for path in paths:
         loader.file(path, DEFAULT)
+    for path, namespace in libraries:
+        loader.file(path, namespace)
     return loader.program
 
 

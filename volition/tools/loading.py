@@ -3,6 +3,8 @@
 import inspect
 import sys
 import traceback
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from types import ModuleType
@@ -10,6 +12,7 @@ from typing import Final
 
 from volition.beliefs.builtins import Builtin, defined_in
 from volition.plans.program import LoadError, Place, Problem, Source
+from volition.terms.model import DEFAULT
 from volition.tools.declaration import policy_of
 from volition.tools.schema import Tool
 
@@ -18,11 +21,24 @@ _MODULES: Final = count(1)
 
 def load_tools(path: Path) -> tuple[list[Tool], list[Builtin]]:
     """The tools, internal actions and functions that the file defines or imports."""
-    module = _execute(path)
+    return _contents(_execute(path), DEFAULT)
+
+
+def import_tools(name: str, namespace: str) -> tuple[list[Tool], list[Builtin]]:
+    """Those of a library's module, with its tools in a namespace."""
+    try:
+        module = import_module(name)
+    except (Exception, SystemExit) as error:
+        spec = find_spec(name)
+        raise LoadError([_problem(Path((spec and spec.origin) or name), error)]) from None
+    return _contents(module, namespace)
+
+
+def _contents(module: ModuleType, namespace: str) -> tuple[list[Tool], list[Builtin]]:
     tools, problems = [], []
     for function in dict.fromkeys(value for value in vars(module).values() if policy_of(value)):
         try:
-            tools.append(Tool(function))
+            tools.append(Tool(function, namespace))
         except TypeError as error:
             problems.append(Problem(place_of(function), str(error)))
     builtins = defined_in(module)

@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 from volition.plans.vocabulary import Signature
 from volition.terms.convert import from_python, to_python
 from volition.terms.errors import Failure
-from volition.terms.model import Term, atom_name
+from volition.terms.model import DEFAULT, Term, atom_name
 from volition.terms.printing import brief
 from volition.tools.declaration import Policy, policy_of
 
@@ -25,9 +25,9 @@ _NUMBER: Final = re.compile(r"0|-?[1-9][0-9]{0,17}|-?(0|[1-9][0-9]{0,17})\.[0-9]
 class Tool:
     """A function that plans can call. Raises ``TypeError``, with advice, if they could not."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], namespace: str = DEFAULT) -> None:
         self.function = function
-        self.name = function.__name__
+        self.name = ("" if namespace == DEFAULT else f"{namespace}::") + function.__name__
         self.policy = policy_of(function) or Policy()
         self.is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
         parameters = self._parameters()
@@ -54,7 +54,7 @@ class Tool:
         )
 
     def _parameters(self) -> list[inspect.Parameter]:
-        if not _NAME.fullmatch(self.name):
+        if not _NAME.fullmatch(self.function.__name__):
             raise TypeError(f"a plan cannot call {self.name}; start it with a lower-case letter")
         if inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(self.function):
             raise TypeError(f"{self.name} yields; a tool must return its result")
