@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from volition.beliefs.builtins import Builtins
-from volition.terms.model import Functor, Struct
+from volition.terms.model import Functor, Struct, struct
+from volition.terms.printing import show
+from volition.terms.unification import rename, variables
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,11 @@ class Percept:
     debounce: float | None = None
     max_age: float | None = None
 
-    @property
+    @cached_property
     def name(self) -> str:
-        """What stored state knows it by."""
-        return f"{self.kind} {self.pattern.functor!r} {self.topic}"
+        """What stored state knows it by. Renaming a variable in the literal does not change it."""
+        shape = show(rename(self.pattern, dict.fromkeys(variables(self.pattern), struct("_"))))
+        return f"{self.kind} {shape} {self.topic}"
 
 
 @dataclass(frozen=True)

@@ -9,32 +9,30 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
-from volition.plans.compiler import SELF, with_source
+from volition.plans.compiler import with_source
 from volition.plans.library import HOLDS, Plan, Relevant
 from volition.runtime.intention import BODY, BRANCH, DONE, Ending, Frame, Intention, Wait
 from volition.terms.errors import Failure
 from volition.terms.model import (
     NIL,
-    SCALARS,
     TRUE,
     Functor,
     Struct,
     Term,
     Var,
-    is_plain,
     make_list,
     struct,
     too_large,
 )
 from volition.terms.printing import brief
 from volition.terms.syntax import form
-from volition.terms.unification import rename, resolve, undo, variables
+from volition.terms.unification import rename, undo, variables
 
 if TYPE_CHECKING:
     from volition.runtime.core import Core
 
 SLICE: Final = 100
-"""Steps of plans and of their queries that an intention takes before the next has its turn."""
+"""Steps of its plans, or of their queries, that an intention takes before the next has its turn."""
 Args = tuple[Term, ...]
 
 
@@ -45,6 +43,7 @@ class Machine:
         self._core = core
         self._solver = core.solver
         self._trail = core.solver.trail
+        self._used = core.used
         self._goals = core.library["+!"]
         self._max_depth = core.world.limits.goal_depth
         self.it: Intention = core.nobody
@@ -55,15 +54,16 @@ class Machine:
     def run(self, intention: Intention, steps: int) -> int:
         """Run an intention for up to this many steps, and return how many it has left."""
         solver = self._solver
-        solver.fuel = solver.limit
+        solver.refuel()
         floor = solver.limit - steps
         self.it = intention
         frame = intention.frame
-        while frame is not None and solver.fuel > floor:
+        while frame is not None and steps > 0 and solver.fuel > floor:
             try:
-                while frame is not None and solver.fuel > floor:
-                    solver.fuel -= 1
+                for steps in range(steps - 1, -1, -1):  # noqa: B007, B020
                     frame = frame.plan.steps[frame.pc](self, frame)
+                    if frame is None or solver.fuel <= floor:
+                        break
             except (Failure, RecursionError) as error:
                 self.performing = False
                 failure = error if isinstance(error, Failure) else too_large()
@@ -71,7 +71,7 @@ class Machine:
                 frame = self.proceed()
         self._trail.clear()
         self.it = self._core.nobody
-        return solver.fuel - floor
+        return min(steps, solver.fuel - floor)
 
     def proceed(self) -> Frame | None:
         """The frame to go on with, unless the intention cannot or the cycle is needed first."""
@@ -89,7 +89,7 @@ class Machine:
         plans = relevant.plans if relevant.position < 0 else relevant.lookup(args)
         if tried:
             plans = [plan for plan in plans if plan.hash not in tried]
-        if "utility" in relevant.tags:
+        if relevant.tags and "utility" in relevant.tags:
             plans = self._by_utility(plans, relevant, args, annots)
         trail = self._trail
         mark = len(trail)
@@ -99,8 +99,8 @@ class Machine:
                 if vars is not None and (not plan.flags or self._lasts(plan, vars)):
                     return plan, vars
             except Failure as failure:
-                self._pass_over(plan, failure, mark)
-            if len(trail) > mark:
+                self._pass_over(plan, failure)
+            if trail and len(trail) > mark:
                 undo(trail, mark)
         return None
 
@@ -119,7 +119,7 @@ class Machine:
                 if vars is not None:
                     worth[plan] = self.number(plan, "utility", vars) or 0
             except Failure as failure:
-                self._pass_over(plan, failure, mark)
+                self._pass_over(plan, failure)
             undo(self._trail, mark)
         return sorted(worth, key=lambda plan: -worth[plan])
 
@@ -132,8 +132,7 @@ class Machine:
             return value
         return None
 
-    def _pass_over(self, plan: Plan, failure: Failure, mark: int) -> None:
-        undo(self._trail, mark)
+    def _pass_over(self, plan: Plan, failure: Failure) -> None:
         if failure.error == "limit_exceeded":
             raise failure
         where = "{}:{}".format(*plan.where)
@@ -153,43 +152,57 @@ class Machine:
     # Steps
 
     def achieve(
-        self, f: Frame, functor: Functor, args: Args, annots: Args, last: bool = False
+        self, f: Frame, functor: Functor, args: Args, annots: Args, free: Sequence[Var], last: bool
     ) -> Frame | None:
         """``!g``. As the last step, the new frame may take the place of a finished one."""
-        free: Sequence[Var] = ()
-        for arg in args:
-            if type(arg) not in SCALARS:
-                args, free = _prepare(args)
-                break
-        if annots is not SELF:
-            free = variables(*args, *annots)
         relevant = self._goals[functor]
-        if relevant.attention and self._attend(relevant, args, annots):
-            return self.proceed()
-        chosen = self.select(relevant, args, annots)
-        if chosen is None:
+        if relevant.attention or relevant.tags or f.depth >= self._max_depth:
+            return self._achieve_with_care(f, relevant, args, annots, free, last)
+        # This is ``select`` for plans with no annotations: a call here costs a tenth of a subgoal.
+        mark = len(self._trail) if free else 0
+        for plan in relevant.plans if relevant.position < 0 else relevant.lookup(args):
+            try:
+                if (vars := plan.match(functor, args, annots)) is not None:
+                    break
+            except Failure as failure:
+                self._pass_over(plan, failure)
+            if free and len(self._trail) > mark:
+                undo(self._trail, mark)
+        else:
             self._core.unwinding.no_plan(self.it, relevant, args, annots, free)
             return self.proceed()
-        plan, vars = chosen
-        if plan.flags or relevant.attention or f.depth >= self._max_depth:
-            return self._enter(f, Frame(plan, vars, relevant, args, annots, free, f), last)
         if last:
             if f.relevant is relevant and f.marks is None:
                 f.plan.successes += 1
-                self._core.used[f.plan] = None
-                f.plan, f.vars, f.pc, f.args, f.annots, f.free = plan, vars, 0, args, annots, free
+                self._used[f.plan] = None
+                f.plan, f.vars, f.pc = plan, vars, 0
+                f.args, f.annots, f.free = args, annots, free
                 return f
             self._shorten(f, relevant)
         frame = self.it.frame = Frame(plan, vars, relevant, args, annots, free, f)
         return frame
 
-    def _attend(self, relevant: Relevant, args: Args, annots: Args) -> bool:
-        """Tell those who follow this kind of goal, and see whether it is a declared one."""
+    def _achieve_with_care(
+        self,
+        f: Frame,
+        relevant: Relevant,
+        args: Args,
+        annots: Args,
+        free: Sequence[Var],
+        last: bool,
+    ) -> Frame | None:
+        """A goal that is declared or that someone follows, or whose plans have annotations."""
         core = self._core
-        goal = Struct(relevant.functor, args, annots)
-        core.events.announce(relevant, args, annots)
-        core.events.observe(goal, "pending", self.it.cause)
-        return core.goals.post(self.it, goal)
+        if relevant.attention:
+            goal = Struct(relevant.functor, args, annots)
+            core.events.announce(relevant, args, annots)
+            core.events.observe(goal, "pending", self.it.cause)
+            if core.goals.post(self.it, goal):
+                return self.proceed()
+        if chosen := self.select(relevant, args, annots):
+            return self._enter(f, Frame(*chosen, relevant, args, annots, free, f), last)
+        core.unwinding.no_plan(self.it, relevant, args, annots, free)
+        return self.proceed()
 
     def _enter(self, f: Frame, frame: Frame, last: bool) -> Frame | None:
         """Push a frame that needs the runtime's care."""
@@ -207,6 +220,9 @@ class Machine:
                 f"goals are nested more than {self._max_depth:,} deep at {brief(frame.literal)}"
             )
             raise Failure("limit_exceeded", f"{message}; does a recursion never end?")
+        elif last and f.marks is None:
+            self._shorten(f, frame.relevant)
+            frame.depth = f.depth + 1
         core.unwinding.push(it, frame)
         return self.proceed()
 
@@ -322,7 +338,7 @@ class Machine:
         parent = f.parent
         if f.marks is None and parent is not None:
             f.plan.successes += 1
-            self._core.used[f.plan] = None
+            self._used[f.plan] = None
             self.it.frame = parent
             return parent
         if self._core.goals.settle(self.it, f):
@@ -339,16 +355,3 @@ class Machine:
         assert ending is not None
         self._core.unwinding.leave(self.it, f, ending)
         return self.proceed()
-
-
-def _prepare(args: Args) -> tuple[Args, Sequence[Var]]:
-    """A goal's arguments resolved, and its free variables."""
-    resolved = []
-    free: list[Var] = []
-    for arg in args:
-        if type(arg) is Var and arg.value is None:
-            free.append(arg)
-        elif type(arg) not in SCALARS and not is_plain(arg := resolve(arg)):
-            free += variables(arg)
-        resolved.append(arg)
-    return tuple(resolved), free

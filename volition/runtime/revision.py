@@ -11,7 +11,7 @@ from volition.runtime.intention import Cause, Frame
 from volition.runtime.machine import Args, Machine
 from volition.terms.durations import duration
 from volition.terms.errors import Failure
-from volition.terms.model import SCALARS, SOURCE_SELF, Functor, Struct, Term, Var, annotation
+from volition.terms.model import SOURCE_SELF, Functor, Struct, Term, Var, annotation
 from volition.terms.printing import brief, show
 from volition.terms.syntax import PLAN, RULE
 from volition.terms.unification import match_annots, rename, resolve, undo, unify_all
@@ -173,6 +173,9 @@ class RevisingMachine(Machine):
     def __init__(self, core: Core) -> None:
         super().__init__(core)
         self._revision = core.revision
+        self._base = core.base
+        self._tables: dict[Functor, Table] = {}
+        """Those that plans have been found free to change."""
         self._added = core.library["+"]
         self._removed = core.library["-"]
 
@@ -189,11 +192,12 @@ class RevisingMachine(Machine):
         if functor is PLAN:
             self._core.loading.add_plan(Struct(functor, args), first)
             return f
-        belief = self._belief(functor, args, annots)
-        new = self._revision.add(self._revision.table(belief.functor), belief, first)
-        if new is None or belief.body is not None:
-            return self._after(f)
-        return self._raise(f, self._added[functor], belief, new, apart)
+        belief = Belief(functor, args, annots)
+        if not belief.plain or annots is not SELF or functor is RULE:
+            belief = new_belief(Struct(functor, args, () if functor is RULE else annots))
+        table = self._tables.get(belief.functor) or self._table(belief.functor)
+        new = self._revision.add(table, belief, first)
+        return self._raise(f, self._added[functor], belief, None if belief.body else new, apart)
 
     def remove(
         self, f: Frame, functor: Functor, args: Args, annots: Args, apart: bool = False
@@ -205,7 +209,7 @@ class RevisingMachine(Machine):
             table = revision.table(rule.functor)
             if old := revision.twin(table, rule):
                 revision.delete(table, old)
-            return self._after(f)
+            return self.proceed()
         table = revision.table(functor)
         found = revision.find(table, tuple(map(resolve, args)), annots)
         if found is None:
@@ -216,52 +220,46 @@ class RevisingMachine(Machine):
     def replace(self, f: Frame, functor: Functor, args: Args, annots: Args) -> Frame | None:
         """``-+b``: the first belief with this functor and source goes, as by ``--b``."""
         revision = self._revision
-        table = revision.table(functor)
-        belief = self._belief(functor, args, annots)
+        table = self._tables.get(functor) or self._table(functor)
+        belief = Belief(functor, args, annots)
+        if not belief.plain or annots is not SELF:
+            belief = new_belief(belief.literal)
         sources = annots
         if annots is not SELF:
             sources = tuple([a for a in annots if annotation((a,), "source") is not None])
         for old in table.rows:
             if old.body is None and (old.annots is sources or sources[0] in old.annots):
-                revision.retract(table, old, sources)
+                if old.annots is SELF:
+                    self._base.delete(table, old)
+                else:
+                    revision.retract(table, old, sources)
                 relevant = self._removed[functor]
                 if relevant.plans or relevant.attention:
                     revision.post("-", old, sources, self.it.cause)
                 break
-        new = revision.add(table, belief)
-        if new is None:
-            return self._after(f)
-        return self._raise(f, self._added[functor], belief, new, False)
+        return self._raise(f, self._added[functor], belief, revision.add(table, belief), False)
 
-    def _belief(self, functor: Functor, args: Args, annots: Args) -> Belief:
-        for arg in args:
-            if type(arg) not in SCALARS:
-                break
-        else:
-            if annots is SELF:
-                return Belief(functor, args, SELF)
-        return new_belief(Struct(functor, args, () if annots is SELF else annots))
+    def _table(self, functor: Functor) -> Table:
+        table = self._tables[functor] = self._revision.table(functor)
+        return table
 
     def _raise(
-        self, f: Frame, relevant: Relevant, belief: Belief, annots: Args, apart: bool
+        self, f: Frame, relevant: Relevant, belief: Belief, annots: Args | None, apart: bool
     ) -> Frame | None:
+        """Raise the event for the annotations that were added or removed, if there were any."""
         core = self._core
-        if apart:
-            core.events.check_room()
-            self._revision.post(relevant.op, belief, annots, self.it.cause)
-            return self.proceed()
-        if relevant.attention:
-            core.events.announce(relevant, belief.args, annots)
-        if relevant.plans:
+        if annots is not None and (relevant.plans or relevant.attention):
+            if apart:
+                core.events.check_room()
+                self._revision.post(relevant.op, belief, annots, self.it.cause)
+                return self.proceed()
+            if relevant.attention:
+                core.events.announce(relevant, belief.args, annots)
             args = belief.args if belief.plain else own_args(belief)
-            chosen = self.select(relevant, args, annots)
-            if chosen is not None:
+            if chosen := self.select(relevant, args, annots):
                 frame = Frame(chosen[0], chosen[1], relevant, args, annots, (), f)
                 if chosen[0].flags or f.depth >= self._max_depth or f.relevant is relevant:
                     return self._enter(f, frame, f.pc in f.plan.code.tails)
                 f = self.it.frame = frame
-        return self._after(f)
-
-    def _after(self, f: Frame) -> Frame | None:
-        """Conditions and reflexes see each change before the plan takes another step."""
-        return None if self._core.base.changed or self._core.events.urgent else f
+        # Conditions and reflexes see each change before the plan takes another step.
+        return None if self._base.changed or core.events.urgent else f

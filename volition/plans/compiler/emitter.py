@@ -5,13 +5,12 @@ first occurrence of any other is a plain assignment. What has no quick form here
 and handed to the solver, so the quick forms only ever save time.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Final
 
 from volition.beliefs.solver import Solver
 from volition.beliefs.walking import is_computed, structures
-from volition.plans.compiler.support import NAMES
 from volition.terms.model import (
     FALSE,
     OPERATOR,
@@ -37,14 +36,17 @@ class Emitter:
 
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
-        self.names: dict[str, Any] = {**NAMES, "solver": solver, "trail": solver.trail}
+        self.names: dict[str, Any] = {"solver": solver, "trail": solver.trail}
         self.slots: dict[Var, int] = {}
         self.seen: set[Var] = set()
+        self.indirect: set[Var] = set()
+        """Variables whose slot was given a ``Var``, which a subgoal or the like may have bound."""
         self.lines: list[str] = []
         self.in_frame = False
         """Whether variables live in the frame's list ``v`` or, while matching, in locals."""
         self._depth = 1
         self._loops = 0
+        self._otherwise: Callable[[], None] = lambda: self.line("break")
         self._temps = 0
 
     def line(self, text: str) -> None:
@@ -88,6 +90,7 @@ class Emitter:
         new = [var for var in wanted if var not in self.seen]
         for var in new:
             self.assign(var, f"Var({self.constant(var.name)})")
+            self.indirect.add(var)
         return new
 
     def tidy(self, bound: Iterable[Var]) -> None:
@@ -117,8 +120,15 @@ class Emitter:
             f"make_list({self.tuple_of(map(self.quoted, items))}, {self.quoted(tail)})"
         )
 
-    def value(self, term: Term) -> str:
-        """An expression for the term, computed. A lone variable is left for its user to resolve."""
+    def value(self, term: Term, kept: bool = True) -> str:
+        """An expression for the term, computed. A lone variable is left for its user to resolve.
+
+        A number that is only compared, and not ``kept``, needs no check on its size.
+        """
+        if type(term) is Var and term in self.seen and term in self.indirect:
+            name = self.temp(f"({self.slot(term)})")
+            self.line(f"if type({name}) is Var and {name}.value is not None: {name} = {name}.value")
+            return name
         if is_plain(term) or type(term) is Var:
             return self.quoted(term)
         if type(term) is Struct and term.functor.plain and not term.annots:
@@ -130,7 +140,7 @@ class Emitter:
             return self.temp(f"make_list({built}, {self.resolved(tail)})")
         if type(term) is Struct and term.functor.ns == OPERATOR and is_computed(term):
             operands = term.args if len(term.args) == 2 else (0, term.args[0])
-            return self._arithmetic(term.functor.name, operands)
+            return self._arithmetic(term.functor.name, operands, kept)
         return self.temp(f"solver.evaluate({self.quoted(term)})")
 
     def resolved(self, term: Term) -> str:
@@ -141,13 +151,15 @@ class Emitter:
         value = self.temp(value)
         return self.temp(f"{value} if type({value}) in SCALARS else resolve({value})")
 
-    def _arithmetic(self, name: str, operands: tuple[Term, ...]) -> str:
-        left, right = names = [self.temp(self.value(operand)) for operand in operands]
+    def _arithmetic(self, name: str, operands: tuple[Term, ...], kept: bool) -> str:
+        left, right = names = [self.temp(self.value(operand, kept)) for operand in operands]
         general = f"calculate({self.constant(name)}, {left}, {right})"
         unknown = [n for n, term in zip(names, operands, strict=True) if not _is_small(term)]
         checks = [f"type({n}) is int" for n in unknown]
         if name in ("div", "mod"):
             checks += [f"{left} >= 0", f"{right} > 0"]
+        elif name in ("+", "-", "*") and not kept:
+            pass
         elif name == "*":
             checks += [f"{-SMALL} < {n} < {SMALL}" for n in unknown]
         elif name in ("+", "-"):
@@ -174,7 +186,14 @@ class Emitter:
 
     def require(self, test: str) -> None:
         """Go on only if the test is true; otherwise try the next answer."""
-        self.line(f"if not ({test}): {'continue' if self._loops else 'break'}")
+        with self.block(f"if not ({test}):"):
+            self.line("continue") if self._loops else self._otherwise()
+
+    def insist(self, relation: Struct, otherwise: Callable[[], None]) -> None:
+        """Prove a comparison or an equation outside a search. ``otherwise`` must not fall through."""
+        usual, self._otherwise = self._otherwise, otherwise
+        self._prove_quickly(relation)
+        self._otherwise = usual
 
     def loop(self, header: str) -> None:
         """Go on once for each turn of a loop."""
@@ -235,7 +254,7 @@ class Emitter:
         return goal.functor.plain and not goal.annots and goal != FALSE and self._look_up(goal)
 
     def _compare(self, name: str, operands: tuple[Term, ...]) -> None:
-        left, right = names = [self.temp(self.value(operand)) for operand in operands]
+        left, right = names = [self.temp(self.value(operand, kept=False)) for operand in operands]
         checks = [
             f"type({n}) in NUMBERS"
             for n, term in zip(names, operands, strict=True)
@@ -252,7 +271,13 @@ class Emitter:
         elif any(map(is_computed, structures(left))):
             self.require(f"unify({self.value(left)}, {self.value(right)}, trail)")
         elif type(left) is Var:
-            self.require(f"unify({self.quoted(left)}, {self.value(right)}, trail)")
+            target, value = self.temp(self.quoted(left)), self.temp(self.value(right))
+            is_free = f"type({target}) is Var and {target}.value is None"
+            with self.block(f"if {is_free} and type({value}) in SCALARS:"):
+                self.line(f"{target}.value = {value}")
+                self.line(f"trail.append({target})")
+            with self.block("else:"):
+                self.require(f"unify({target}, {value}, trail)")
         else:
             self.match(left, self.temp(self.value(right)))
         return True

@@ -17,13 +17,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from types import CodeType
+from textwrap import indent
 from typing import Any, Final, TypeAlias
 
 from volition.beliefs.solver import Solver
 from volition.beliefs.walking import lift_arithmetic
-from volition.plans.compiler.emitter import Emitter
-from volition.terms.model import FALSE, TRUE, Struct, Term, Var, annotation
+from volition.plans.compiler.emitter import COMPARISONS, Emitter
+from volition.plans.compiler.support import NAMES
+from volition.terms.model import FALSE, TRUE, Struct, Term, Var, annotation, is_plain
 from volition.terms.syntax import OPEN_LITERALS, TRIGGERS, form, form_name
 from volition.terms.unification import variables
 
@@ -64,17 +65,30 @@ class Body(Emitter):
         """Whether the plan ends with the statement being written."""
         self.following: Term | None = None
         """The statement after the one being written."""
+        self._running_on = False
 
     @contextmanager
-    def step(self, statement: Term | None) -> Iterator[None]:
-        """Write one step. Unless it returns, the next one follows."""
+    def step(self, statement: Term | None, runs_on: bool = False) -> Iterator[None]:
+        """Write one step. Unless it returns, the next one follows.
+
+        One that only computes ``runs_on``: the next step is written into the same function.
+        """
         number = len(self.statements)
         self.statements.append(statement)
-        self.lines.append(f"def step{number}(m, f):")
+        if not self._running_on:
+            self.lines.append(f"def step{number}(m, f):")
+            self.line("v = f.vars")
         self.line(f"f.pc = {number + 1}")
-        self.line("v = f.vars")
         yield
-        self.line("return f")
+        self._running_on = True
+        if not runs_on:
+            self.end_function()
+
+    def end_function(self) -> None:
+        """Make the next step one that a frame can stand at."""
+        if self._running_on:
+            self.line("return f")
+            self._running_on = False
 
     def label(self) -> str:
         """A name for a position that ``place`` will fix."""
@@ -82,6 +96,7 @@ class Body(Emitter):
 
     def place(self, label: str) -> None:
         """Point a label at the next step to be written."""
+        self.end_function()
         self.names[label] = len(self.statements)
 
     def hidden(self, role: str) -> Var:
@@ -94,6 +109,23 @@ class Body(Emitter):
             args = self.tuple_of([self.value(arg) for arg in term.args])
             return f"{self.constant(term.functor)}, {args}, SELF"
         return f"*parts({self.resolved(term)})"
+
+    def goal(self, term: Term) -> str:
+        """Like ``literal``, with the arguments resolved, and then the free variables."""
+        if type(term) is not Struct or not term.functor.plain or term.annots:
+            return f"*goal_parts({self.resolved(term)})"
+        new = [arg for arg in term.args if type(arg) is Var and arg not in self.seen]
+        values = [self.temp(self.value(arg)) for arg in term.args]
+        free = [value for value, arg in zip(values, term.args, strict=True) if arg in new]
+        unknown = [
+            f"type({value}) not in SCALARS"
+            for value, arg in zip(values, term.args, strict=True)
+            if arg not in new and not is_plain(arg)
+        ]
+        self.line(f"args = {self.tuple_of(values)}; free = {self.tuple_of(free)}")
+        if unknown:
+            self.line(f"if {' or '.join(unknown)}: args, free = resolve_goal(args)")
+        return f"{self.constant(term.functor)}, args, SELF, free"
 
     def test(self, formula: Term) -> set[Var]:
         """Go to the next step if the formula holds, and return the variables seen there.
@@ -123,7 +155,7 @@ class Body(Emitter):
 
 def _achieve(out: Body, statement: Struct) -> None:
     with out.step(statement):
-        out.line(f"return m.achieve(f, {out.literal(statement.args[0])}, {out.last})")
+        out.line(f"return m.achieve(f, {out.goal(statement.args[0])}, {out.last})")
     if out.last:
         out.tails.add(len(out.statements))
 
@@ -256,9 +288,21 @@ def _fork(out: Body, statement: Struct) -> None:
     out.place(done)
 
 
+def _relation(out: Body, statement: Struct) -> None:
+    def fail() -> None:
+        seen = set(out.seen)
+        out.line(f"raise does_not_hold('constraint_failed', {out.quoted(statement)})")
+        out.seen = seen
+
+    with out.step(statement, runs_on=True):
+        out.insist(statement, fail)
+
+
 def _other(out: Body, statement: Term) -> None:
     """An action, an internal action, or a formula that must hold."""
     functor = statement.functor if type(statement) is Struct else None
+    # The runtime may have such a step taken again, as after an approval.
+    out.end_function()
     with out.step(statement):
         if statement == TRUE:
             return
@@ -296,6 +340,7 @@ STATEMENTS: Final[dict[str | None, Callable[[Body, Struct], None]]] = {
     "-": _call("remove"),
     "--": _call("remove", True),
     "-+": _call("replace"),
+    **dict.fromkeys(("=", *COMPARISONS), _relation),
     "if": _if,
     "while": _while,
     "for": _for,
@@ -332,11 +377,13 @@ def compile_plan(plan: Struct, solver: Solver) -> Code:
         out.line("return m.leave(f)")
 
     source = "\n".join(out.lines).replace(UNSET, "None, " * (len(out.slots) - matched))
-    exec(_compiled(source), out.names)
+    functions = _factory(source, tuple(out.names))(*out.names.values())
     return Code(
-        match=out.names["match"],
-        annotations=out.names["annotations"],
-        steps=tuple(out.names[f"step{number}"] for number in range(len(out.statements))),
+        match=functions["match"],
+        annotations=functions["annotations"],
+        steps=tuple(
+            functions.get(f"step{number}", _never) for number in range(len(out.statements))
+        ),
         statements=tuple(out.statements),
         names=_distinct_names(out.slots),
         exit=exit_,
@@ -362,10 +409,22 @@ def _write_match(out: Body, head: Term, context: Term, label_variables: list[Var
         out.line(f"return [{''.join(f'{out.slot(var)}, ' for var in out.slots)}{UNSET}]")
 
 
+def _never(machine: object, frame: object) -> None:
+    raise AssertionError("a frame stands at a step that only the one before it runs")
+
+
 @lru_cache(maxsize=1024)
-def _compiled(source: str) -> CodeType:
-    """Plans that differ only in their constants share their code."""
-    return compile(source, "<plan>", "exec")
+def _factory(source: str, constants: tuple[str, ...]) -> Callable[..., dict[str, Any]]:
+    """From constants to a plan's functions. Plans that differ only in constants share their code.
+
+    The constants are closure cells: with globals of its own, each plan would spoil the
+    interpreter's caches for the others.
+    """
+    made: dict[str, Any] = {}
+    body = indent(f"{source}\nreturn locals()", "    ")
+    exec(compile(f"def make({', '.join(constants)}):\n{body}", "<plan>", "exec"), NAMES, made)
+    factory: Callable[..., dict[str, Any]] = made["make"]
+    return factory
 
 
 def _distinct_names(slots: dict[Var, int]) -> tuple[str, ...]:

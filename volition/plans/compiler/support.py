@@ -17,6 +17,7 @@ from volition.terms.model import (
     Var,
     annotation,
     deref,
+    is_plain,
     make_list,
     split_list,
 )
@@ -48,6 +49,24 @@ def parts(term: Term) -> tuple[Functor, tuple[Term, ...], tuple[Term, ...]]:
         return term.functor, term.args, with_source(term.annots)
     found = f"{term.name} has no value" if type(term) is Var else f"got {brief(term)}"
     raise Failure("constraint_failed", f"this step needs a literal, but {found}")
+
+
+def resolve_goal(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], Sequence[Var]]:
+    """A goal's arguments resolved, and its free variables."""
+    resolved = []
+    free: list[Var] = []
+    for arg in args:
+        if type(arg) is Var and arg.value is None:
+            free.append(arg)
+        elif type(arg) not in SCALARS and not is_plain(arg := resolve(arg)):
+            free += variables(arg)
+        resolved.append(arg)
+    return tuple(resolved), free
+
+
+def goal_parts(term: Term) -> tuple[Functor, tuple[Term, ...], tuple[Term, ...], Sequence[Var]]:
+    """Like ``parts``, and then the free variables."""
+    return *parts(term), variables(term)
 
 
 def arguments(term: Term, functor: Functor | None, trail: Trail) -> Sequence[Term] | None:
@@ -121,8 +140,8 @@ NAMES: Final[dict[str, Any]] = {
         for thing in (
             *(Struct, Var, make_list, calculate, compare, match_annots, resolve, undo, unify),
             *(parts, arguments, free_list, free_again, answer_list, take_answer, whole_range),
-            does_not_hold,
+            *(does_not_hold, goal_parts, resolve_goal),
         )
     },
 }
-"""The globals of generated code, besides its constants, ``solver`` and ``trail``."""
+"""The globals of generated code, which all plans share."""

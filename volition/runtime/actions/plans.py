@@ -69,6 +69,15 @@ def add_plan(agent: Core, plans: Term, source: Term | None = None, place: str = 
         agent.loading.add_plan(Struct(PLAN, (label, *rest)), first=place == "begin")
 
 
+def _is_named(plan: Plan, name: Struct) -> bool:
+    """Whether a label, or a plan written out, stands for this plan."""
+    if name.functor is PLAN or as_trigger(name):
+        return show(form("<-", NIL, *_as_plan(name).args[1:])) == show(
+            form("<-", NIL, *plan.term.args[1:])
+        )
+    return unifiable(name, label_of(plan))
+
+
 @internal_action(".remove_plan")
 def remove_plan(agent: Core, labels: Term, source: Term | None = None) -> bool:
     """Remove the plans with a label, or with any in a list; only those from a source, if given."""
@@ -77,7 +86,7 @@ def remove_plan(agent: Core, labels: Term, source: Term | None = None) -> bool:
     doomed = [
         plan
         for plan in agent.library.ranks
-        if any(unifiable(name, label_of(plan)) for name in names)
+        if any(_is_named(plan, name) for name in names)
         and (
             source is None or unifiable(source, annotation(label_of(plan).annots, "source") or NIL)
         )
