@@ -38,10 +38,10 @@ def load_config(path: Path, *, allow_unset: bool = False) -> Config:
     With ``allow_unset``, a ``${VAR}`` that is not set is no mistake. The result is then fit for
     checking and testing, but not for connecting.
     """
-    text = _read(path)
+    text = read_text(path)
     environment = _Environment()
     folder = path.absolute().parent
-    data = {"name": folder.resolve().name} | environment.expand(_parse(path, text))
+    data = {"name": folder.resolve().name} | environment.expand(parse_toml(path, text))
     config, mistakes = _validate(data, folder)
     if doubtful := [mistake for mistake in mistakes if mistake.key in environment.unset]:
         # What is wrong there is only the stand-in, so check the rest without it.
@@ -62,7 +62,7 @@ def load_config(path: Path, *, allow_unset: bool = False) -> Config:
     raise LoadError(sorted(problems, key=lambda problem: problem.place.start))
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -72,7 +72,7 @@ def _read(path: Path) -> str:
     raise LoadError([Problem(Place(Source(str(path), "")), cause)])
 
 
-def _parse(path: Path, text: str) -> dict[str, Any]:
+def parse_toml(path: Path, text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

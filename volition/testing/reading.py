@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from volition.config.loading import _parse, _read
+from volition.config.loading import parse_toml, read_text
 from volition.config.places import Places
 from volition.plans.program import LoadError, Problem, Source
 from volition.runtime.settings import Mistake
@@ -15,8 +15,8 @@ from volition.testing.scenario import Scenario
 
 def read_scenario(path: Path) -> tuple[Scenario, Places]:
     """A scenario and the places of its keys, or ``LoadError`` with all of its mistakes."""
-    text = _read(path)
-    data = _parse(path, text)
+    text = read_text(path)
+    data = parse_toml(path, text)
     places = Places(text, Source(str(path), text))
     try:
         return Scenario.model_validate(data), places
