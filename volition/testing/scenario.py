@@ -137,7 +137,6 @@ class Answer(Table):
 
     plan: Texts | None = None
     goals: Texts | None = None
-    fails: str | None = None
     takes: Length | None = None
 
 

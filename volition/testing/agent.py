@@ -1,0 +1,310 @@
+"""An agent under test."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any, Final, Literal
+
+from volition.agent.definition import Definition, errors
+from volition.beliefs.builtins import Builtin
+from volition.plans.program import LoadError, Program
+from volition.runtime import inputs
+from volition.runtime.core import Core
+from volition.runtime.settings import Mistake
+from volition.terms.convert import from_python, to_python
+from volition.terms.durations import parse_duration
+from volition.terms.errors import Failure
+from volition.terms.model import Struct, Var, make_list, struct
+from volition.terms.printing import brief
+from volition.terms.unification import variables
+from volition.testing.bench import Bench
+from volition.testing.checks import Occurrence, conditions, encode, literal_of, occurrences, term_of
+from volition.testing.explaining import account
+from volition.testing.journal import Entry
+from volition.testing.scenario import Check, advice_on
+from volition.testing.scripts import Script
+
+START: Final = datetime(2027, 1, 14, 12)
+"""Noon on a Thursday, far from a change of the clocks."""
+
+
+def load(
+    path: Path, tools: Iterable[Callable[..., Any] | Builtin] = ()
+) -> tuple[Definition, Program]:
+    """An agent's files, or ``LoadError``."""
+    definition = Definition(path, tools, allow_unset=True)
+    program = definition.read_plans()
+    if problems := errors(program):
+        raise LoadError(problems)
+    return definition, program
+
+
+class VirtualAgent:
+    """An agent folder or plan file on a virtual clock. It touches no network and no state file.
+
+    Each step of a scenario is a method here. The agent starts at the first one that is not a
+    script, and each returns once the agent has done all that it can without time passing.
+    A failed check raises ``AssertionError``, and a mistake in the test ``ValueError``.
+    """
+
+    def __init__(
+        self,
+        path: str | PathLike[str],
+        *,
+        start: datetime | None = None,
+        tools: Iterable[Callable[..., Any] | Builtin] = (),
+    ) -> None:
+        self._definition, self._program = load(Path(path), tools)
+        start = start or START
+        start = start.replace(tzinfo=start.tzinfo or self._definition.world.timezone)
+        self._bench = Bench(self._definition, self._program, start.timestamp() * 1000)
+        self._started = False
+        self._repeating: dict[str, object] = {}
+        self._checked_to = self._window = 0
+        self._matched: set[Entry] = set()
+        self._checking = False
+
+    # The world
+
+    def send(
+        self, topic: str, payload: object = "", *, retain: bool = False, every: str | None = None
+    ) -> None:
+        """Publish as a device, and repeat that ``every`` so often until the topic's next send."""
+        config = self._definition.config
+        if config is None or config.broker is None:
+            raise Mistake("this agent has no [broker], so it hears no messages")
+        if every is not None and not parse_duration(every):
+            raise Mistake("every must be longer than zero", "every")
+        data, turn = encode(payload), object()
+        self._repeating[topic] = turn
+
+        def publish() -> None:
+            if self._repeating[topic] is turn:
+                self._bench.note(f"{topic}: {data.decode(errors='replace')}")
+                self._bench.publish(topic, data, retain)
+                if every is not None:
+                    self._bench.later(parse_duration(every), publish)
+
+        with self._acting():
+            publish()
+
+    def advance(self, length: str) -> None:
+        """Let time pass, such as ``"10m"``."""
+        with self._acting():
+            self._bench.advance(parse_duration(length))
+
+    def broker(self, state: Literal["down", "up"]) -> None:
+        """Break or mend the agent's link. Messages sent meanwhile wait for it."""
+        with self._acting(f"the broker is {state}"):
+            if self._bench.reachable != (state == "up"):
+                self._bench.link(state == "up")
+
+    def crash(self) -> None:
+        """Kill the agent. It stays down until ``restart``."""
+        with self._acting("the agent crashes"):
+            self._bench.core = None
+
+    def restart(self) -> None:
+        """Start the agent again from its last commit, killing it first if it runs."""
+        with self._acting("the agent restarts"):
+            self._bench.boot()
+
+    # People and programs
+
+    def goal(self, goal: str) -> None:
+        """Hand over a goal."""
+        term = literal_of(goal)
+        self._tell(f"!{goal}", inputs.Adopt(term, self._bench.ticket(term)))
+
+    def believe(self, belief: str) -> None:
+        """Add a belief."""
+        term = _changeable(belief)
+        for var in variables(term):
+            advice = "Put text in double quotes."
+            raise Mistake(f"a belief cannot hold the variable {var.name}", advice=advice)
+        self._tell(f"+{belief}", inputs.Believe(term))
+
+    def forget(self, belief: str) -> None:
+        """Remove every belief that matches."""
+        self._tell(f"-{belief}", inputs.Believe(_changeable(belief), holds=False))
+
+    def approve(self, what: str = "_") -> None:
+        """Say yes to the oldest pending entry that matches."""
+        self._answer(what, True)
+
+    def reject(self, what: str = "_") -> None:
+        """Say no to it."""
+        self._answer(what, False)
+
+    def _answer(self, what: str, yes: bool) -> None:
+        self.expect(pending=what)
+        id, solver = Var(), self._core().solver
+        ids = solver.answers(id, struct("pending", id, term_of(what), Var(), ns="bdi"))
+        answer = inputs.Answer(min(map(to_python, ids)), yes)
+        self._tell(f"a person says {'yes' if yes else 'no'}", answer)
+
+    def _tell(self, text: str, taken: inputs.Input) -> None:
+        self._core()
+        with self._acting(text):
+            self._bench.feed(taken)
+
+    # Scripts
+
+    def tool(
+        self,
+        name: str,
+        *,
+        returns: object = None,
+        fails: str | None = None,
+        real: bool = False,
+        takes: str | None = None,
+    ) -> None:
+        """Say what a tool does from now on: return a value, fail with a message, or really run."""
+        tools = self._definition.tools
+        if name not in tools:
+            raise Mistake(f"there is no tool {name}", advice=advice_on(name, tools, "tools"))
+        if (returns is not None) + (fails is not None) + real > 1:
+            raise Mistake("a tool's script has only one of returns, fails and real")
+        if returns is not None and tools[name].signature.result is None:
+            raise Mistake(f"{name} returns nothing", "returns")
+        try:
+            value = tools[name].result(returns)
+        except Failure as failure:
+            raise Mistake(failure.message, "returns") from None
+        self._bench.scripts.tools[name] = Script(value, fails, real, parse_duration(takes or "0s"))
+
+    def model(
+        self,
+        *,
+        plan: Sequence[str] | None = None,
+        goals: Sequence[str] | None = None,
+        takes: str | None = None,
+    ) -> None:
+        """Queue the model's answer to its next request for a plan, or for goals."""
+        scripts, delay = self._bench.scripts, parse_duration(takes or "0s")
+        if not scripts.has_models:
+            raise Mistake("agent.toml lists no [[models]], so none is ever asked")
+        if (plan is None) == (goals is None):
+            raise Mistake("a model answers with either plan or goals")
+        if plan is not None:
+            # Read as one term, so that a step can use an earlier step's result.
+            steps = term_of(f"[{', '.join(step.removeprefix('!') for step in plan)}]")
+            scripts.plans.append(Script(steps, takes=delay))
+        else:
+            reason = from_python("the test says so")
+            answers = [struct("proposal", literal_of(goal), reason) for goal in goals or ()]
+            answers = answers or [struct("refusal", reason)]
+            scripts.goals.append(Script(make_list(answers), takes=delay))
+
+    # Checks
+
+    def expect(self, **check: Any) -> None:
+        """Fail unless all that is named has happened since the last checks, or holds now."""
+        __tracebackhide__ = True
+        parsed = Check.model_validate(check)
+        for series in occurrences(parsed, self._definition.world.vocabulary):
+            entries, after = self._unmatched(), ""
+            for occurrence in series:
+                found = next(filter(occurrence.matches, entries), None)
+                if found is None:
+                    raise AssertionError(account(self._missing(occurrence, after), self._bench))
+                self._matched.add(found)
+                after = f" after {occurrence.noun}"
+        for condition in conditions(parsed):
+            if not condition.holds(self._core()):
+                headline = f"expected {condition.noun}, but there is none"
+                raise AssertionError(account(headline, self._bench, formula=condition.formula))
+
+    def forbid(self, **check: Any) -> None:
+        """Fail if anything that is named has happened since the last checks, or holds now."""
+        __tracebackhide__ = True
+        parsed = Check.model_validate(check)
+        for series in occurrences(parsed, self._definition.world.vocabulary):
+            for occurrence in series:
+                for found in filter(occurrence.matches, self._unmatched()):
+                    headline = f"{occurrence.noun} is forbidden, but:\n{found}"
+                    raise AssertionError(account(headline, self._bench, found))
+        for condition in conditions(parsed):
+            if condition.holds(self._core()):
+                headline = f"{condition.noun} is forbidden, but there is one"
+                raise AssertionError(account(headline, self._bench, formula=condition.formula))
+
+    def _unmatched(self) -> Iterator[Entry]:
+        self._start()
+        journal = self._bench.journal
+        if not self._checking:
+            self._window, self._checked_to, self._checking = self._checked_to, len(journal), True
+        return (entry for entry in journal[self._window :] if entry not in self._matched)
+
+    def _missing(self, occurrence: Occurrence, after: str) -> str:
+        seen = any(map(occurrence.matches, self._bench.journal))
+        cause = "it has not happened since the last check" if seen else "it never happened"
+        return f"expected {occurrence.noun}{after}, but {'it did not' if after else cause}"
+
+    # Looking at it
+
+    def query(self, condition: str) -> list[dict[str, Any]]:
+        """The answers to a condition such as ``"temp(Room, T) & T > 8"``, by variable name."""
+        formula, solver = term_of(condition), self._core().solver
+        named = {var.name: var for var in variables(formula) if not var.name.startswith("_")}
+        try:
+            solver.refuel()
+            answers = solver.answers(make_list(list(named.values())), formula)
+        except Failure as failure:
+            raise Mistake(failure.message) from None
+        return [dict(zip(named, to_python(answer), strict=True)) for answer in answers]
+
+    @property
+    def published(self) -> list[tuple[str, str]]:
+        """The topic and payload of every message that the agent has sent."""
+        self._start()
+        return [(e.message.topic, e.message.payload) for e in self._bench.journal if e.message]
+
+    @property
+    def plans_never_run(self) -> list[str]:
+        """``file:line trigger`` for each plan of the agent's own files that has not run."""
+        root = self._definition.folder or self._definition.path
+        plans = [clause for clause in self._program.clauses if clause.kind == "plan"]
+        return [
+            f"{plan.place.source.name}:{plan.place.line} {brief(plan.term.args[1]).strip('{ }')}"
+            for plan in plans
+            if Path(plan.place.source.name).is_relative_to(root)
+            and (plan.place.source.name, plan.place.line) not in self._bench.ran
+        ]
+
+    def _start(self) -> None:
+        if not self._started:
+            self._started = True
+            with self._acting():
+                self._bench.boot()
+
+    def _core(self) -> Core:
+        self._start()
+        if self._bench.core is None:
+            raise Mistake("the agent is down at this point", advice="Restart it first.")
+        return self._bench.core
+
+    @contextmanager
+    def _acting(self, text: str = "") -> Iterator[None]:
+        self._start()
+        self._checking = False
+        if text:
+            self._bench.note(text)
+        try:
+            yield
+            self._bench.settle()
+        except AssertionError as error:
+            if not error.args:  # This one is a fault of the runtime's.
+                raise
+            raise AssertionError(account(str(error), self._bench)) from None
+
+
+def _changeable(text: str) -> Struct:
+    term = literal_of(text)
+    if term.functor.ns == "bdi":
+        raise Mistake("only plan files can declare anything in bdi::")
+    return term

@@ -1,0 +1,73 @@
+"""The account of a failed check: what happened, and why."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Final
+
+from volition.beliefs.walking import structures
+from volition.runtime import views
+from volition.runtime.core import Core
+from volition.runtime.goal_rules import State
+from volition.runtime.ports import Rows
+from volition.terms.durations import show_duration
+from volition.terms.model import Term
+from volition.testing.bench import Bench
+from volition.testing.journal import Entry, timeline
+
+MAX_LINES: Final = 12
+
+
+def account(
+    headline: str, bench: Bench, culprit: Entry | None = None, formula: Term | None = None
+) -> str:
+    """``culprit`` is what should not have happened, and ``formula`` a condition that was wrong."""
+    sections = {
+        "why": list(_chain(bench.rows, culprit)) if culprit else [],
+        "what happened (> to the agent, < from it)": timeline(bench.journal),
+    }
+    if bench.core and not culprit:
+        sections["what it believes"] = _few(_beliefs(bench.rows, formula))
+        sections["what it wants"] = _few(list(_desires(bench.core)))
+        doing = [line for it in views.intentions(bench.rows) for line in it["text"].split("\n")]
+        sections["what it is doing"] = _few(doing) or ["nothing"]
+    lines = [headline]
+    for title, body in sections.items():
+        lines += [f"{title}:", *(f"  {line}" for line in body)] if body else []
+    return "\n".join(lines)
+
+
+def _few(lines: Sequence[str]) -> list[str]:
+    more = [f"({len(lines) - MAX_LINES:,} more)"] if len(lines) > MAX_LINES else []
+    return [*islice(lines, MAX_LINES), *more]
+
+
+def _chain(rows: Rows, culprit: Entry) -> Iterator[str]:
+    if row := rows.get("trace", {}).get(str(culprit.id)):
+        record = json.loads(row)
+        yield record["cause"]
+        for trigger, file, line in reversed(record["plans"]):
+            yield f"{trigger}  {file}:{line}"
+        yield record["action"]
+
+
+def _beliefs(rows: Rows, formula: Term | None) -> list[str]:
+    """Those that a condition names or, if it names none, the newest."""
+    names = {part.functor.name for part in structures(formula or 0, plain=True)}
+    beliefs = views.beliefs(rows)
+    named = [belief for belief in beliefs if belief["name"] in names]
+    shown = named or sorted(beliefs, key=lambda belief: -belief["since"])
+    return [belief["text"] for belief in shown]
+
+
+def _desires(core: Core) -> Iterator[str]:
+    """The goals that are wanted and not pursued, each with the reason."""
+    for goal in core.desires.records.values():
+        timer = "retry" if goal.state is State.RESTING else "after"
+        if goal.achieved:
+            yield f"{goal.name}: it is achieved already"
+        elif goal.state is not State.PURSUED:
+            due = core.timers.due.get((timer, goal.name))
+            left = show_duration(due - core.now) if due else ""
+            reason = f"its {timer}(...) has {left} to go" if due else "it was ended, and stays so"
+            yield f"{goal.name}: {reason}"

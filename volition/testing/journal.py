@@ -1,0 +1,65 @@
+"""What has happened in a test, in order."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Final
+
+from structlog.testing import capture_logs
+
+from volition.agent.logs import printable
+from volition.runtime.effects import Log, Publish
+from volition.terms.durations import show_duration
+from volition.terms.model import Struct
+
+MAX_SHOWN: Final = 25
+MAX_WIDTH: Final = 300
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    """One thing that the test or the agent did."""
+
+    time: float
+    """Milliseconds since the test began."""
+    kind: str
+    """``test``, ``action``, ``call``, ``print``, ``log``, ``achieved`` or ``given_up``."""
+    text: str
+    term: Struct | None = None
+    message: Publish | None = None
+    id: int = 0
+    """Of an action or a call, in the agent's trace."""
+
+    def __str__(self) -> str:
+        mark = {"test": ">", "action": "<", "call": "<"}.get(self.kind, " ")
+        verb = "prints " if self.kind == "print" else ""
+        text = self.text if len(self.text) <= MAX_WIDTH else f"{self.text[:MAX_WIDTH]}..."
+        return f"{show_duration(self.time):>8} {mark} {verb}{printable(text)}"
+
+
+def log_line(log: Log) -> str:
+    """A line of the agent's log, without its time."""
+    level = f"{log.level}: " if log.level in ("warning", "error") else ""
+    return " ".join([level + log.event, *(f"{name}={value}" for name, value in log.fields.items())])
+
+
+@contextmanager
+def logging_to(logs: list[Log]) -> Iterator[None]:
+    """Collect what the parts outside the cycle log."""
+    with capture_logs() as lines:
+        yield
+    for line in map(dict, lines):
+        logs.append(Log(line.pop("log_level"), line.pop("event"), line))
+
+
+def timeline(entries: Sequence[Entry]) -> list[str]:
+    """The latest entries as lines, each repeat of a message left out."""
+    kept: list[Entry] = []
+    latest: dict[str, str] = {}
+    for entry in entries:
+        source, _, what = entry.text.partition(": ")
+        if entry.kind != "test" or not what or latest.get(source) != what:
+            kept.append(entry)
+        latest[source] = what
+    earlier = [f"{'':>8}   ({len(kept) - MAX_SHOWN:,} earlier)"] if len(kept) > MAX_SHOWN else []
+    return [*earlier, *map(str, kept[-MAX_SHOWN:])]
