@@ -43,6 +43,9 @@ class Task:
     def world(self):
         return WORLDS[self.domain](self.facts)
 
+    def without_action_model(self):
+        return replace(self, kind="none")
+
     def twin(self):
         """The same task about other objects."""
         facts = frozenset((name, *(f"{arg}2" for arg in args)) for name, *args in self.facts)

@@ -17,7 +17,7 @@ from volition.agent.thinking import Thinking
 from volition.plans.program import Program
 from volition.runtime.clock import Clock
 from volition.runtime.core import Core
-from volition.runtime.effects import Call, Cancel, Log, Publish, Think
+from volition.runtime.effects import Call, Cancel, Consider, Log, Publish, Think
 from volition.runtime.loop import Loop
 from volition.runtime.ports import Link, Rows
 from volition.store import SqliteStore, damaged
@@ -57,11 +57,11 @@ class Parts:
         loop = Loop(core, clock, store, link)
         toolbox = Toolbox(self._definition.tools.values(), loop.post)
         self._stack.callback(toolbox.close)
-        thinking = Thinking(self._definition.config, loop)
+        thinking = self.thinking = Thinking(self._definition.config, loop, store, rows)
         self._stack.push_async_callback(thinking.close)
         await thinking.open()
         loop.handlers |= {Call: toolbox.start, Log: _log}
-        loop.handlers |= {Think: thinking.start, Cancel: thinking.cancel}
+        loop.handlers |= {Think: thinking.start, Consider: thinking.start, Cancel: thinking.cancel}
         if link:
             loop.handlers[Publish] = link.publish
             self.services.append(partial(link.run, loop.wake))

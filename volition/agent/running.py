@@ -18,11 +18,12 @@ from volition.agent.reloading import Reloader
 from volition.beliefs.builtins import Builtin
 from volition.plans.parser import parse_term
 from volition.runtime.effects import Finished, Print
-from volition.runtime.inputs import Adopt, Answer, Believe, Drop, Input
+from volition.runtime.inputs import Adopt, Answer, Believe, Drop, Forget, Input
 from volition.runtime.loop import Loop
 from volition.terms.convert import from_python, to_python
 from volition.terms.errors import Failure
 from volition.terms.model import Functor, Struct
+from volition.terms.printing import show
 from volition.terms.unification import variables
 
 T = TypeVar("T")
@@ -93,6 +94,7 @@ class Agent:
                 loop.handlers[Finished] = self._finish
                 services = [self._reloader.run(loop.post), *(run() for run in parts.services)]
                 self._life = asyncio.create_task(_run_together(loop.run(), *services))
+                self._thinking = parts.thinking
                 self._loop, self._resources = loop, stack.pop_all()
         if self._stop_wanted:
             loop.stop()
@@ -147,6 +149,23 @@ class Agent:
     async def drop(self, id: int) -> Outcome:
         """End an intention."""
         return await self._ask(lambda ticket: Drop(id, ticket))
+
+    async def forget_plan(self, id: str) -> Outcome:
+        """Remove a learned plan."""
+        return await self._ask(lambda ticket: Forget(id, ticket))
+
+    async def interpret(self, text: str) -> dict[str, Any]:
+        """The ``goals`` that a model finds in a request, or why it is ``declined``. None is
+        adopted. Raises ``ValueError`` if no model can answer."""
+        self._accepting()
+        thinking = asyncio.ensure_future(self._thinking.interpret(text))
+        try:
+            answers = await self._while_running(thinking)
+        finally:
+            thinking.cancel()
+        if answers[0].functor.name == "declined":
+            return {"goals": [], "declined": answers[0].args[0]}
+        return {"goals": [{"goal": show(a.args[0]), "reason": a.args[1]} for a in answers]}
 
     def query(self, condition: str) -> list[dict[str, Any]]:
         """The answers to a condition such as ``"temp(Room, T) & T > 8"``, by variable name."""

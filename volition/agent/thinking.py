@@ -1,4 +1,4 @@
-"""Answering the cycle's requests for plans, each in a task beside the loop."""
+"""Answering the cycle's requests for plans and options, each in a task beside the loop."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from volition.runtime.effects import Cancel, Think
+from volition.runtime.effects import Cancel, Consider, Think
 from volition.runtime.loop import Loop
+from volition.runtime.ports import Rows, Store
+from volition.terms.model import Struct, split_list
 
 if TYPE_CHECKING:
     from volition.config import Config
@@ -17,9 +19,11 @@ if TYPE_CHECKING:
 class Thinking:
     """Loads the planner at start for an agent with models, and for any other on first use."""
 
-    def __init__(self, config: Config | None, loop: Loop) -> None:
+    def __init__(self, config: Config | None, loop: Loop, store: Store | None, rows: Rows) -> None:
         self._config = config
         self._loop = loop
+        self._commit = store.commit if store else None
+        self._usage = rows.get("usage")
         self._planner: Planner | None = None
         self._tasks: dict[int, asyncio.Task[None]] = {}
 
@@ -28,7 +32,7 @@ class Thinking:
         if self._config and self._config.models:
             await (await self._load()).start()
 
-    def start(self, effect: Think) -> None:
+    def start(self, effect: Think | Consider) -> None:
         """Begin to think."""
         self._tasks[effect.id] = asyncio.create_task(self._think(effect))
 
@@ -36,6 +40,17 @@ class Thinking:
         """Stop thinking about one request."""
         if task := self._tasks.pop(effect.id, None):
             task.cancel()
+
+    async def interpret(self, text: str) -> list[Struct]:
+        """What a model makes of a request, as for a ``Consider``. Nothing is adopted."""
+        allowed = self._config.ask.tools if self._config else ()
+        if not allowed:
+            raise ValueError('list the goals that it may use in agent.toml: [ask] tools = ["cool"]')
+        planner = self._planner or await self._load()
+        returned = await planner.think(Consider(0, text, allowed), self._loop.core)
+        if returned.failure:
+            raise ValueError(returned.failure.message)
+        return [part for part in split_list(returned.value or 0)[0] if type(part) is Struct]
 
     async def close(self) -> None:
         """Abandon the open requests, which a restart makes again."""
@@ -45,7 +60,7 @@ class Thinking:
         if self._planner:
             await self._planner.close()
 
-    async def _think(self, effect: Think) -> None:
+    async def _think(self, effect: Think | Consider) -> None:
         planner = self._planner or await self._load()
         self._loop.post(await planner.think(effect, self._loop.core))
         self._tasks.pop(effect.id, None)
@@ -58,7 +73,7 @@ class Thinking:
         if self._planner is None:
             config = self._config
             self._planner = (
-                Planner(config.models, config.mission, Budget(config.budget))
+                Planner(config.models, config.mission, Budget(config.budget, self._usage, self._commit))
                 if config
                 else Planner()
             )

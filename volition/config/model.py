@@ -22,7 +22,7 @@ from volition.brokers.topics import check_topic
 from volition.config.libraries import LibrarySettings
 from volition.plans.vocabulary import Signature, Vocabulary
 from volition.reasoning.settings import AskSettings, BudgetSettings, ModelSettings, OptionsSettings
-from volition.runtime.ports import Limits, Schedule, World
+from volition.runtime.ports import Limits, Options, Schedule, World
 from volition.runtime.settings import LiteralTerm, LocalPath, Mistake, Settings
 from volition.terms.model import Struct
 
@@ -169,5 +169,6 @@ class Config(Settings):
             ),
             timezone=self.timezone,
             limits=Limits(**{k: v for k, v in self.limits if k not in ("payload", "nesting")}),
+            options=Options(**dict(self.options)) if self.options else Options(),
             has_broker=self.broker is not None,
         )

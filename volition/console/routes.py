@@ -13,7 +13,8 @@ T = TypeVar("T")
 
 
 def routes(agent: Agent) -> Routes:
-    """Each route answers ``{"succeeded": ..., "reason": ...}`` once its effect is committed."""
+    """Each route answers ``{"succeeded": ..., "reason": ...}`` once its effect is committed,
+    except ``/ask``, which has none and answers as ``Agent.interpret`` does."""
 
     async def goal(body: dict[str, Any]) -> Outcome:
         if _field(body, "wait", bool, False):
@@ -22,6 +23,8 @@ def routes(agent: Agent) -> Routes:
         return Outcome(True)
 
     return {
+        "POST /ask": _route(lambda body: agent.interpret(_field(body, "text", str))),
+        "POST /forget": _route(lambda body: agent.forget_plan(_field(body, "id", str))),
         "POST /goal": _route(goal),
         "POST /approve": _route(lambda body: agent.approve(_field(body, "id", int))),
         "POST /reject": _route(lambda body: agent.reject(_field(body, "id", int))),
@@ -30,11 +33,12 @@ def routes(agent: Agent) -> Routes:
 
 
 def _route(
-    act: Callable[[dict[str, Any]], Awaitable[Outcome]],
+    act: Callable[[dict[str, Any]], Awaitable[Outcome | dict[str, Any]]],
 ) -> Callable[[dict[str, Any]], Awaitable[object]]:
     async def answer(body: dict[str, Any]) -> object:
         try:
-            return asdict(await act(body))
+            outcome = await act(body)
+            return asdict(outcome) if isinstance(outcome, Outcome) else outcome
         except (LoadError, ValueError) as error:
             raise Refusal(str(error)) from None
         except NotRunning as error:

@@ -6,7 +6,7 @@ a recursive rule) is taken to be whatever suits. Each step is then checked by th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Final, TypeAlias
@@ -41,7 +41,14 @@ _ANY: Final = Var()
 class Grounder:
     """Finds the proofs of conditions, and the steps that change facts, in any reachable state."""
 
-    def __init__(self, simulation: Simulation, steps: Sequence[Struct], choices: Choices) -> None:
+    def __init__(
+        self,
+        simulation: Simulation,
+        steps: Sequence[Struct],
+        choices: Choices,
+        also: Iterable[Functor] = (),
+    ) -> None:
+        """Beliefs of the kinds in ``also`` may change too, though no step is known to do it."""
         self.opaque: dict[Functor, None] = {}
         """The changing beliefs that were read by something that could not be unfolded."""
         self.exhaustive = True
@@ -50,6 +57,7 @@ class Grounder:
         self._solver = simulation.solver
         self._steps = [step for step in steps if simulation.has_effects(step)]
         self._choices = choices
+        self._fluents = simulation.fluents.union(also)
         self._varying: dict[Functor, bool] = {}
         self._facts: dict[Term, dict[Struct, None]] = {}
         self._readers: dict[Term, dict[Term, None]] = {}
@@ -162,7 +170,7 @@ class Grounder:
         except Failure:
             yield self._unknown(literal)
             return
-        if literal.functor in self._simulation.fluents:
+        if literal.functor in self._fluents:
             bare = Struct(literal.functor, literal.args)
             for fact in [bare] if bare.plain else self.instances(bare):
                 solver.spend(literal)
@@ -176,7 +184,7 @@ class Grounder:
             yield self._unknown(literal)
             return
         table = solver.base.table(literal.functor)
-        fluent = literal.functor in self._simulation.fluents
+        fluent = literal.functor in self._fluents
         for rule in solver.candidates(table, literal.args) if table.irregular or not fluent else ():
             for rest in () if fluent and rule.plain else solver.resolve_with(literal, rule, None):
                 body = rest[0] if rest and isinstance(rest[0], Struct) else TRUE
@@ -192,8 +200,7 @@ class Grounder:
         return self._varying[functor] or functor.ns == "bdi"
 
     def _fluents_read(self, formula: Struct) -> list[Functor]:
-        simulation = self._simulation
-        return [f for f in simulation.reads(formula) if f in simulation.fluents]
+        return [f for f in self._simulation.reads(formula) if f in self._fluents]
 
     def _unknown(self, formula: Struct) -> Proof:
         self.opaque.update(dict.fromkeys(self._fluents_read(formula)))

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from time import monotonic
 from typing import TYPE_CHECKING, Final
-
-import structlog
 
 from volition.reasoning.budget import Budget
 from volition.reasoning.client import Model, Request, count_tokens, first_answer
 from volition.reasoning.problem import Problem
 from volition.reasoning.settings import BudgetSettings, ModelSettings
 from volition.reasoning.slices import OutOfTime, Slices
-from volition.runtime.effects import Think
+from volition.reasoning.words import Words
+from volition.runtime.effects import Consider, Think
 from volition.runtime.inputs import Returned
-from volition.runtime.repertoire import Repertoire
+from volition.runtime.repertoire import Repertoire, Subgoal
 from volition.runtime.simulation import Simulation
 from volition.runtime.verifying import Rejected
 from volition.terms.errors import Failure
-from volition.terms.model import Struct, make_list
+from volition.terms.model import Struct, make_list, struct
 
 if TYPE_CHECKING:
     from volition.runtime.core import Core
@@ -32,8 +30,6 @@ REPAIRS: Final = 2
 """How often a faulty plan goes back to the model that wrote it."""
 REPAIR_TOKENS: Final = 400
 """The room that a prompt leaves for a faulty plan and its fault."""
-
-log = structlog.get_logger()
 
 
 class Planner:
@@ -62,17 +58,41 @@ class Planner:
         for model in self._models:
             await model.close()
 
-    async def think(self, effect: Think, core: Core) -> Returned:
-        """A list of steps, or a failure. Cancel the task to stop the work."""
-        return await _returned(effect.id, partial(self._plan, effect, core))
+    async def think(self, effect: Think | Consider, core: Core) -> Returned:
+        """The answer that the effect describes, or a failure. Cancel the task to stop the work."""
+        slices = Slices(self._seconds)
+        repertoire = core.improvising.repertoire(effect.allowed)
+        try:
+            vocabulary = core.world.vocabulary
+            simulation = await slices.run(partial(Simulation, core.solver, vocabulary, slices.pace))
+            if isinstance(effect, Consider):
+                return await self._consider(effect, slices, simulation, repertoire)
+            problem = await slices.run(partial(Problem, effect, simulation, repertoire))
+            return await self._plan(effect, slices, problem)
+        except Failure as failure:
+            return Returned(effect.id, failure=failure)
+        except (OutOfTime, RecursionError):
+            too_much = Failure("limit_exceeded", "the beliefs or rules are too many to plan with")
+            return Returned(effect.id, failure=too_much)
 
-    async def _plan(self, think: Think, core: Core) -> Returned:
-        slices, started = Slices(self._seconds), monotonic()
-        simulation = Simulation(core.solver, core.world.vocabulary, slices.pace)
-        plans = [plan.term for plan in core.library.plans]
-        problem = Problem(
-            think, simulation, Repertoire(think.allowed, core.world, core.base, plans)
-        )
+    async def _consider(
+        self, effect: Consider, slices: Slices, simulation: Simulation, repertoire: Repertoire
+    ) -> Returned:
+        if effect.text is not None and not effect.text.strip():
+            return Returned(effect.id, make_list([struct("declined", "The message is empty.")]))
+        goals = repertoire.only(lambda step: isinstance(repertoire.signature(step), Subgoal))
+        if not goals.signatures:
+            raise Failure("no_option", f"none of these is a goal: {', '.join(effect.allowed)}")
+        words = Words(effect.text, simulation, goals)
+
+        async def ask(model: Model) -> list[Struct]:
+            messages = await slices.run(partial(words.prompt, self._mission, model.prompt_tokens))
+            reply = await model.ask(Request(messages, "options"))
+            return await slices.run(partial(words.accept, reply.text))
+
+        return Returned(effect.id, make_list(await first_answer(self._models, ask)))
+
+    async def _plan(self, think: Think, slices: Slices, problem: Problem) -> Returned:
         steps, author, cause = None, "search", "the declared effects lead to no plan"
         try:
             steps = await slices.run(problem.search)
@@ -86,48 +106,34 @@ class Planner:
         if steps is None:
             ask = partial(self._ask_for_plan, problem, slices, think.goal.functor.name)
             steps, author = await first_answer(self._models, ask)
-        return Returned(think.id, make_list(steps))
+        return Returned(think.id, make_list(steps), by=author)
 
     async def _ask_for_plan(
         self, problem: Problem, slices: Slices, purpose: str, model: Model
     ) -> tuple[list[Struct], str]:
+        """Ask; and while the answer is faulty, ask again with the whole problem and the fault."""
         room = model.prompt_tokens - min(REPAIR_TOKENS, model.prompt_tokens // 4)
-        prompt = await slices.run(partial(problem.prompt, self._mission, room))
-        if prompt is None:
-            raise Failure("no_option", "none of the listed steps can be used")
-        opening, schema = prompt
-        messages, faults = opening, []
+        divide, faults = problem.divisible, []
+        repair: list[dict[str, str]] = []
         while True:
-            reply = await model.ask(Request(messages, purpose, schema))
+            opening, schema = await slices.run(partial(problem.prompt, self._mission, room, divide))
+            reply = await model.ask(Request([*opening, *repair], purpose, schema))
             try:
-                steps = await slices.run(partial(problem.accept, reply))
+                if steps := await slices.run(partial(problem.accept, reply)):
+                    return steps, f"model {model.name}"
+                if not divide:
+                    raise Failure("no_option", "it knows no plan")
             except Rejected as rejected:
                 # A model that makes the same mistake twice will make it a third time.
                 if len(faults) == REPAIRS or rejected.message in faults:
                     raise Rejected(f"its plan was rejected: {rejected.message}") from None
                 faults.append(rejected.message)
-                complaint = f"That plan cannot run: {rejected.message}. Give a corrected one."
-                spare = model.prompt_tokens - room - count_tokens(complaint) - 5
-                faulty = reply.text.encode()[: max(0, 3 * spare)].decode(errors="ignore")
-                messages = [
-                    *opening,
-                    {"role": "assistant", "content": faulty},
-                    {"role": "user", "content": complaint},
-                ]
-                continue
-            if not steps:
-                raise Failure("no_option", "it knows no plan")
-            return steps, f"model {model.name}"
+                repair = _complaint(reply.text, rejected.message, model.prompt_tokens - room)
+            divide = False
 
 
-async def _returned(id: int, work: Callable[[], Awaitable[Returned]]) -> Returned:
-    try:
-        return await work()
-    except Failure as failure:
-        return Returned(id, failure=failure)
-    except OutOfTime:
-        return Returned(id, failure=Failure("no_option", "checking an answer took too long"))
-    except RecursionError:
-        return Returned(
-            id, failure=Failure("limit_exceeded", "the rules nest too deep to plan with")
-        )
+def _complaint(answer: str, fault: str, tokens: int) -> list[dict[str, str]]:
+    complaint = f"That plan cannot run: {fault}. Give a corrected one."
+    spare = max(0, tokens - count_tokens(complaint) - 5)
+    answer = answer.encode(errors="replace")[: 3 * spare].decode(errors="ignore")
+    return [{"role": "assistant", "content": answer}, {"role": "user", "content": complaint}]

@@ -14,6 +14,7 @@ from volition.reasoning.slices import OutOfTime
 from volition.runtime.simulation import NOW, Simulation, State
 from volition.runtime.verifying import MAX_STEPS
 from volition.terms.model import Struct, Term
+from volition.terms.printing import show
 
 SHORT: Final = 12
 """Up to this length, a plan is worth the search for a shortest one."""
@@ -47,12 +48,13 @@ class Search:
         """Whether finding no plan shows that the declared effects allow none."""
         self._steps = self._relaxation.steps
         self._permitted = permitted
-        self._avoided: Collection[Struct] = ()
+        self._avoided: set[int] = set()
         self._successors: dict[tuple[State, int], State | None] = {}
 
-    def plan(self, start: State = NOW, avoid: Collection[Struct] = ()) -> list[Struct] | None:
-        """A plan with no redundant step, or None if there is none."""
-        self._avoided = avoid
+    def plan(self, start: State = NOW, avoid: Collection[str] = ()) -> list[Struct] | None:
+        """A plan with no redundant step, and none printed as in ``avoid``; or None."""
+        steps = enumerate(self._steps if avoid else ())
+        self._avoided = {number for number, step in steps if show(step) in avoid}
         path = self._greedy(start)
         if path is None:
             return None
@@ -67,7 +69,7 @@ class Search:
 
     def _after(self, state: State, number: int) -> State | None:
         step = self._steps[number]
-        if step in self._avoided:
+        if number in self._avoided:
             return None
         if (state, number) not in self._successors:
             after = self._simulation.successor(state, step) if self._permitted(step) else None

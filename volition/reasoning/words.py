@@ -102,7 +102,7 @@ class Words:
         """The first goals, each asked for in the words of its own ``doc``."""
         kinds, examples = self._kinds(), []
         for name, signature in self._repertoire.signatures.items():
-            own = [(parameter, names) for goal, parameter, names in kinds if goal == name and names]
+            own = [(key, names) for goal, key, names in kinds if goal == name and names]
             if signature.doc and len(own) == len(signature.parameters):
                 args = {p: _quoted(names[-1 - i % len(names)]) for i, (p, names) in enumerate(own)}
                 details = "".join(f" The {p.lower()} is {value}." for p, value in args.items())

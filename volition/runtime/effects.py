@@ -43,11 +43,27 @@ class Think:
     """The names in the goal's ``improvise``."""
     setbacks: tuple[str, ...] = ()
     """Why earlier plans for this goal failed."""
+    avoid: tuple[str, ...] = ()
+    """The steps at which they did, as text."""
+    precedents: tuple[str, ...] = ()
+    """Plans learned for goals of this kind, as text."""
+
+
+@dataclass(frozen=True)
+class Consider:
+    """Have a model choose goals for a text or, with none, review the beliefs.
+
+    Report it ``Returned``, as a list of ``proposal(Goal, Reason)`` or of one ``declined(Why)``.
+    """
+
+    id: int
+    text: str | None
+    allowed: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Cancel:
-    """The answer to a ``Think`` is no longer wanted."""
+    """The answer to a ``Think`` or ``Consider`` is no longer wanted."""
 
     id: int
 
@@ -84,4 +100,4 @@ class Stop:
     code: int = 0
 
 
-Effect: TypeAlias = Publish | Call | Think | Cancel | Print | Log | Finished | Stop
+Effect: TypeAlias = Publish | Call | Think | Consider | Cancel | Print | Log | Finished | Stop

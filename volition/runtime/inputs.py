@@ -58,6 +58,8 @@ class Returned:
     call: int
     value: Term | None = None
     failure: Failure | None = None
+    by: str = "a planner"
+    """For a plan: who made it."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,14 @@ class Drop:
 
 
 @dataclass(frozen=True)
+class Forget:
+    """A person has a learned plan removed."""
+
+    id: str
+    ticket: int | None = None
+
+
+@dataclass(frozen=True)
 class Reload:
     """The plan files have changed, and passed their checks."""
 
@@ -101,5 +111,6 @@ class Reload:
 
 
 Input: TypeAlias = (
-    Perceived | Connection | CaughtUp | Delivered | Returned | Believe | Adopt | Answer | Drop | Reload
+    Perceived | Connection | CaughtUp | Delivered | Returned | Believe | Adopt | Answer | Drop
+    | Forget | Reload
 )

@@ -25,6 +25,8 @@ TABLES: Final = (
     "goals",
     "timers",
     "plans",  # the text of the plans that intentions use or that were added, and their records
+    "learned",
+    "usage",  # calls to models
     "outbox",
     "receipts",  # the link's record of recent messages, to count each once
     "trace",
@@ -91,6 +93,16 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class Options:
+    """``[options]``: when a model is asked for goals, and which it may propose."""
+
+    goals: tuple[str, ...] = ()
+    on: tuple[Struct, ...] = ()
+    every: float | None = None
+    unattended: bool = False
+
+
+@dataclass(frozen=True)
 class Limits:
     """The ``[limits]`` that the cycle enforces."""
 
@@ -116,5 +128,6 @@ class World:
     schedules: tuple[Schedule, ...] = ()
     timezone: tzinfo = UTC
     limits: Limits = Limits()
+    options: Options = Options()
     has_broker: bool = False
     """If so, desires and overdue timers wait at start-up for the link to catch up or go down."""

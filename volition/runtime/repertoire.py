@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Final
 
@@ -49,6 +50,13 @@ class Repertoire:
         self._actions = world.actions
         known = {**_goals(base, plans), **world.vocabulary.signatures}
         self.signatures = {name: known[name] for name in names if name in known}
+
+    def only(self, keep: Callable[[Struct], bool]) -> Repertoire:
+        """The part of it for which some pattern passes a test."""
+        names = {action_name(pattern.functor) for pattern in self.patterns() if keep(pattern)}
+        part = copy(self)
+        part.signatures = {name: s for name, s in self.signatures.items() if name in names}
+        return part
 
     def step(self, name: str, args: Sequence[Term]) -> Struct:
         """The literal for a listed name."""

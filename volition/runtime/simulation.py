@@ -14,6 +14,7 @@ from volition.beliefs.solver import OutOfFuel, Solver
 from volition.beliefs.spelling import SpellingBlindSolver
 from volition.beliefs.walking import structures
 from volition.plans.vocabulary import Vocabulary, action_name
+from volition.terms.convert import from_python
 from volition.terms.errors import Failure
 from volition.terms.model import (
     SOURCE_PERCEPT,
@@ -51,7 +52,7 @@ class _StandIn:
 
     def __init__(self, agent: object, solver: Solver) -> None:
         self._agent = agent
-        self.solver = solver
+        self.solver = self.asking = solver
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._agent, name)
@@ -186,12 +187,16 @@ class Simulation:
             return True
 
     def spellings(self, step: Struct) -> list[Struct]:
-        """The literals by which a guard may name a step: also with the place of its result."""
+        """The literals by which a guard may name a step: with its defaults, and its result."""
         signature = self.vocabulary.signatures.get(action_name(step.functor))
-        if signature is None or signature.result is None:
+        if signature is None or len(signature.arities) == 1:
             return [step]
-        longer = Functor.of(step.functor.name, len(step.args) + 1, step.functor.ns)
-        return [step, Struct(longer, (*step.args, Var()))]
+        functor, schemas = step.functor, list(signature.parameters.values())[len(step.args) :]
+        left_out = [from_python(s["default"]) if "default" in s else Var() for s in schemas]
+        args = (*step.args, *left_out, Var())
+        return [
+            Struct(Functor.of(functor.name, n, functor.ns), args[:n]) for n in signature.arities
+        ]
 
     def effects(self, state: State, step: Struct) -> dict[Struct, bool]:
         """The facts that the step would make true or false. Adding wins over deleting."""

@@ -83,7 +83,7 @@ class Verifier:
         fault: str | None
         if step == self.goal:
             fault = "a goal cannot be a step of its own plan"
-        elif not all(arg in results if type(arg) is Var else _is_value(arg) for arg in args):
+        elif not all(arg in results if type(arg) is Var else is_value(arg) for arg in args):
             fault = "an argument is neither a value nor the result of an earlier step"
         elif any(type(arg) is not Var or arg in results for arg in result):
             fault = "a result needs a variable of its own"
@@ -132,11 +132,11 @@ def is_known(call: Struct) -> bool:
     return all(type(arg) is not Var for arg in call.args)
 
 
-def _is_value(term: Term) -> bool:
+def is_value(term: Term) -> bool:
     """Data alone: nothing in it is computed, called or left open."""
     if isinstance(term, Collection):
-        return all(_is_value(part) for entry in term.entries.items() for part in entry)
+        return all(is_value(part) for entry in term.entries.items() for part in entry)
     if type(term) is Cons and not term.plain:
         items, tail = split_list(term)
-        return tail is NIL and all(map(_is_value, items))
+        return tail is NIL and all(map(is_value, items))
     return is_plain(term)

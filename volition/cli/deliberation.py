@@ -1,0 +1,118 @@
+"""Commands about what the agent works out for itself: learned plans, models, requests in words."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from volition.agent.layout import STATE
+from volition.cli import control
+from volition.cli.common import Folder, agent_folder, complain
+from volition.cli.state import AsJson, show
+from volition.runtime.ports import StoreError
+
+app = typer.Typer()
+
+
+@app.command()
+def plans(
+    path: Folder,
+    as_json: AsJson = False,
+    forget: Annotated[str, typer.Option(metavar="ID", help="Remove this learned plan.")] = "",
+) -> None:
+    """List the agent's plans, written and learned, with their records."""
+    from volition.runtime import learning, views
+
+    if forget:
+        _forget(agent_folder(path), forget)
+        print(f"{forget} forgotten")
+        return
+
+    def view(rows: dict[str, dict[str, str]]) -> list[dict[str, Any]]:
+        found = [*views.plans(rows), *learning.view(rows)]
+        return found if as_json else [{"text": f"{_heading(p)}\n  {p['text']}"} for p in found]
+
+    show(path, view, ["meta", "plans", "learned"], as_json, "no plans")
+
+
+def _heading(plan: dict[str, Any]) -> str:
+    record = f"{plan['successes']} succeeded, {plan['failures']} failed"
+    if "by" not in plan:
+        return f"{plan['file']}:{plan['line']}: {record}"
+    return f"{plan['id']}, learned from {plan['by']}: {record}" + ", retired" * plan["retired"]
+
+
+def _forget(folder: Path, id: str) -> None:
+    import asyncio
+    from contextlib import closing
+
+    from volition import store
+    from volition.console.client import ConsoleError, request
+
+    state = folder / STATE
+    if not state.exists() or id not in store.read(state, ["learned"])["learned"]:
+        complain(f"no learned plan is {id}. A written one is removed from its file.")
+    try:
+        request(folder, "/forget", {"id": id})
+    except ConsoleError as unreachable:
+        try:
+            with closing(store.SqliteStore(state)) as stopped:
+                asyncio.run(stopped.commit({"learned": {id: None}}))
+        except StoreError as error:
+            complain(f"{unreachable}; {error}")
+
+
+@app.command()
+def usage(
+    path: Folder, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+) -> None:
+    """Show the calls, tokens and cost of the agent's models."""
+    from volition import store
+    from volition.agent.logs import printable
+    from volition.reasoning.budget import summarise
+
+    state = agent_folder(path) / STATE
+    total = summarise(store.read(state, ["usage"])["usage"] if state.exists() else {})
+    if as_json:
+        print(json.dumps(total))
+        return
+    rows = {f"model {name}": part for name, part in total["models"].items()}
+    rows |= {f"for {name}": part for name, part in total["purposes"].items()} | {"total": total}
+    width = max(map(len, rows))
+    print(f"{'':{width}}  calls  tokens in  tokens out  seconds      cost")
+    for name, part in rows.items():
+        print(
+            f"{printable(name):{width}} {part['calls']:6,} {part['input_tokens']:10,}"
+            f" {part['output_tokens']:11,} {part['seconds']:8.1f} {part['cost']:9.4f}"
+        )
+
+
+@app.command()
+def ask(
+    path: Folder,
+    text: Annotated[str, typer.Argument(help="What you want, in words.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask to confirm.")] = False,
+) -> None:
+    """Have a model turn a request into goals; confirm them, and wait for their end."""
+    from volition.agent.logs import printable
+    from volition.console.client import ConsoleError, request
+
+    try:
+        answer = request(agent_folder(path), "/ask", {"text": text}, patient=True)
+    except ConsoleError as error:
+        complain(printable(str(error)))
+    if not answer["goals"]:
+        print(printable(answer["declined"]))
+        raise typer.Exit(1)
+    for proposal in answer["goals"]:
+        print(printable(f"Goal: {proposal['goal']} ({proposal['reason']})"), flush=True)
+        if not (yes or _confirmed()):
+            complain("not confirmed, so it was not adopted. Pass --yes to skip the question.")
+        control.goal(path, proposal["goal"], wait=True)
+
+
+def _confirmed() -> bool:
+    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
