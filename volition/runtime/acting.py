@@ -40,9 +40,9 @@ class Acting:
         """Check a step against the guards, then publish its message or call its tool."""
         core = self._core
         signature, action, result = self._split(step)
-        if signature.kind == "tool" and it.leaving and it.orphan in self.calls:
+        if signature.kind == "tool" and it.leaving and (orphans := self._running(it.orphans)):
             # Switching off must not overtake the call that is switching on.
-            core.waits.retry_later(it, Wait("turn", ids={it.orphan: None}))
+            core.waits.retry_later(it, Wait("turn", ids={orphans[0]: None}))
             return
         approved, it.approved = it.approved, None
         action = approved or action
@@ -59,6 +59,15 @@ class Acting:
             core.waits.begin(it, Wait("call", action, result, {id: None}))
             self._call(it, id, signature.name, action)
         core.trace.note(id, it, action)
+
+    def _running(self, calls: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple([id for id in calls if id in self.calls])
+
+    def leave_behind(self, it: Intention, calls: tuple[int, ...]) -> None:
+        """Note calls that nobody awaits any more, but that this intention's ``finally`` must."""
+        if calls:
+            it.orphans = self._running(it.orphans + calls)
+            self.calls.update(dict.fromkeys(it.orphans, it))
 
     def _split(self, step: Term) -> tuple[Signature, Struct, Term | None]:
         """What a step names, the action without the argument for its result, and that argument."""

@@ -50,14 +50,19 @@ class Claims:
         rivals = {held: by for held, by in resource.holders.items() if by not in kin}
         if len(rivals) < len(resource.holders):
             rivals = {}
-        outranks = all(it.priority > rival.priority for rival in rivals.values())
+        outranks = all(
+            it.priority > rival.priority and not _is_leaving(rival, held)
+            for held, rival in rivals.items()
+        )
         restarts = outranks and any(self._owes_finally(by, held) for held, by in rivals.items())
         if outranks and not restarts:
             self.hold(it, frame, name)
             for held, rival in rivals.items():
                 self._displace(rival, held, name)
             return True
-        if core.scheduler.lock in kin or not (restarts or self._is_safe(it, rivals)):
+        # An atomic plan may queue before it starts. Once under way, it lets no holder finish.
+        locked = sum(other.atomic for other in kin) > ("atomic" in frame.plan.flags)
+        if locked or not (restarts or self._is_safe(it, rivals)):
             raise Failure("deadlock", f"the holder of {brief(name)} cannot go on before this plan")
         place = it.place or core.next_id()
         core.waits.begin(it, Wait("claim", name, ids={place: None}))
@@ -72,7 +77,7 @@ class Claims:
         frames = [frame for frame in it.frames() if frame.depth >= held.depth]
         for member in self._core.scheduler.family(it)[1:]:
             frames += () if member.independent else member.frames()
-        return any(frame.owes_finally for frame in frames)
+        return any(map(self._core.goals.has_cleanup, frames))
 
     def _displace(self, it: Intention, frame: Frame, name: Term) -> None:
         assert frame.marks is not None
@@ -80,7 +85,7 @@ class Claims:
         del self._resources[name].holders[frame]
         frame.marks.claims.remove(name)
         self.await_return(it, frame, name)
-        self._core.scheduler.touch(it)
+        self._core.scheduler.ready_family(it)
 
     def _is_safe(self, it: Intention, rivals: dict[Frame, Intention]) -> bool:
         """Whether the holders can finish without waiting for this intention."""
@@ -97,7 +102,7 @@ class Claims:
 
     def _awaited(self, it: Intention) -> list[Intention]:
         wait = it.wait
-        names = [name for f in it.frames() if f.marks for name in f.marks.lost] if it.lost else []
+        names = _lost(it)
         if wait is not None and wait.kind == "claim" and wait.term is not None:
             names.append(wait.term)
         awaited = [by for name in names for by in self._resources[name].holders.values()]
@@ -132,6 +137,9 @@ class Claims:
     def share(self, it: Intention) -> None:
         """Someone has begun to wait for this intention, and may hold what it queues for."""
         for member in self._core.scheduler.family(it):
+            for name in _lost(member):
+                if set(self._resources[name].holders.values()).intersection(member.above()):
+                    self._give_back(member, name)
             if member.wait is not None and member.wait.kind == "claim":
                 member.place = member.wait.id
                 self._core.waits.end(member)
@@ -155,10 +163,24 @@ class Claims:
             assert it.frame is not None
             self.hold(it, it.frame, name)
             core.waits.end(it)
-        for member in core.scheduler.family(it) if it.lost else ():
-            for frame in member.frames():
-                if frame.marks is not None and name in frame.marks.lost:
-                    frame.marks.lost.remove(name)
-                    member.lost -= 1
-                    self.hold(member, frame, name)
-            core.scheduler.ready(member)
+        elif place == -it.id and name in _lost(it):
+            # Those who shared the claim lost it together, and none can go on without the others.
+            for member in (*it.above(), *core.scheduler.family(it)):
+                self._give_back(member, name)
+
+    def _give_back(self, it: Intention, name: Term) -> None:
+        for frame in it.frames():
+            if frame.marks is not None and name in frame.marks.lost:
+                frame.marks.lost.remove(name)
+                it.lost -= 1
+                self.hold(it, frame, name)
+                self._core.scheduler.ready_family(it)
+
+
+def _lost(it: Intention) -> list[Term]:
+    return [name for f in it.frames() if f.marks for name in f.marks.lost] if it.lost else []
+
+
+def _is_leaving(it: Intention, held: Frame) -> bool:
+    """Whether a claim is held only for cleaning up, which is never pre-empted."""
+    return any(frame.ending for frame in it.frames() if frame.depth <= held.depth)

@@ -29,6 +29,7 @@ from volition.runtime.mirrors import Mirrors
 from volition.runtime.outbox import Outbox
 from volition.runtime.perception import Perception
 from volition.runtime.ports import Changes, Rows, World
+from volition.runtime.proposals import Proposals
 from volition.runtime.restoring import Restorer
 from volition.runtime.revision import BDI, RevisingMachine, Revision
 from volition.runtime.saving import Saver
@@ -76,6 +77,8 @@ class Core:
         self.catching_up = world.has_broker
         self.heard_until: float | None = None
         """When the link was last known to be up to date."""
+        self.paused_at = now
+        """When the timers last stopped, to let a backlog come in."""
         self.stopped = self.observing = self.unsaved_meta = False
         self.used: dict[Plan, None] = {}
         """Plans whose record has changed since the last commit."""
@@ -110,6 +113,7 @@ class Core:
         self.desires = Desires(self)
         self.goals = Goals(self)
         self.improvising = Improvising(self)
+        self.proposals = Proposals(self)
         self.calendar = Calendar(self)
         self.mirrors = Mirrors(self)
         self.history = History(self)
@@ -175,6 +179,11 @@ class Core:
     def next_due(self) -> float | None:
         """When the next timer fires. None does while the broker's backlog is coming in."""
         return None if self.catching_up or self.stopped else self.timers.next_due
+
+    @property
+    def fired_until(self) -> float:
+        """How far time has passed for timers and conditions, which wait for the backlog."""
+        return self.paused_at if self.catching_up else self.now
 
     @property
     def undelivered(self) -> int:

@@ -16,6 +16,7 @@ from volition.runtime.inputs import Input
 from volition.runtime.intention import Frame, Intention
 from volition.runtime.machine import SLICE
 from volition.terms.errors import Failure
+from volition.terms.model import too_large
 from volition.terms.printing import brief
 from volition.terms.unification import variables
 
@@ -65,7 +66,7 @@ class Cycle:
         if (core.events.ordinary or core.desires.arisen) and self.may_deliberate:
             if core.events.ordinary:
                 options.append(core.events.ordinary.popleft())
-            if core.desires.arisen and not core.catching_up:
+            if core.desires.arisen and not (core.catching_up or core.stopped):
                 options.append(core.desires.arisen.popitem(last=False)[0])
         return options
 
@@ -86,12 +87,11 @@ class Cycle:
                 continue
             choice = self.choose(option)
             reflex = choice.means and "reactive" in choice.means[0].flags
-            if reflex or "reactive" not in option.relevant.tags or self.may_deliberate:
+            events = self._core.events
+            if reflex or not option.is_urgent or (not events.ordinary and self.may_deliberate):
                 chosen.append(choice)
             else:
-                for var in option.free:
-                    var.value = None
-                self._core.events.ordinary.append(option)
+                events.defer(option)
         return chosen
 
     def choose(self, event: Event) -> Choice:
@@ -106,8 +106,8 @@ class Cycle:
             return Choice(
                 event, None, core.machine.select(event.relevant, event.args, event.annots)
             )
-        except Failure as failure:
-            return Choice(event, failure=failure)
+        except (Failure, RecursionError) as error:
+            return Choice(event, failure=error if isinstance(error, Failure) else too_large())
 
     def update_intentions(self, chosen: list[Choice]) -> None:
         """Commit to what was chosen."""
@@ -115,7 +115,8 @@ class Cycle:
         for event, goal, means, failure in chosen:
             if event is None:
                 assert goal is not None
-                goal.desired = True
+                goal.desired, goal.place = True, 0
+                core.desires.stir(goal)
                 core.goals.signal(goal, Signal.DESIRED)
                 continue
             core.events.unsaved[event.id] = None
@@ -125,6 +126,8 @@ class Cycle:
                 _attach(core.goals.adopt(goal, Signal.POSTED, event.cause, event.annots), event)
             elif means or failure or event.relevant.op == "+!":
                 self._intend(event, means, failure)
+            elif event.relevant.attention:
+                core.proposals.unhandled(event)
 
     def _intend(
         self, event: Event, means: tuple[Plan, list[Any]] | None, failure: Failure | None
@@ -154,8 +157,7 @@ class Cycle:
             if it.reactive or it.reflex_steps:
                 self._charge_reflex(it, min(steps - left, steps))
             if left > 0 and it.runnable and not it.reactive and scheduler.current is None:
-                scheduler.touch(it)
-                scheduler.current, scheduler.left = it, left
+                scheduler.keep_running(it, left)
                 return
             scheduler.ready(it)
             if core.watcher.unsettled or core.events.urgent or core.desires.has_news:

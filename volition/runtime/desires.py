@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final
 
@@ -19,7 +19,7 @@ from volition.terms.unification import variables
 if TYPE_CHECKING:
     from volition.runtime.core import Core
 
-NEW_PER_CYCLE: Final = 8
+NEW_PER_CYCLE: Final = 16
 
 
 @dataclass(slots=True, eq=False)
@@ -35,6 +35,8 @@ class Goal:
     """Whether it has been wanted for its ``after``."""
     desired: bool = False
     """Whether it was ripe and not achieved when the agent last deliberated on it."""
+    place: int = 0
+    """Its place among the goals that have arisen, or 0."""
     intention: Intention | None = None
     tried: list[str] = field(default_factory=list)
     """The hashes of the plans that this round has tried."""
@@ -68,6 +70,8 @@ class Desires:
         self.arisen: OrderedDict[Goal, None] = OrderedDict()
         """Goals that have become desirable: options for the next deliberation."""
         self._new: OrderedDict[Term, None] = OrderedDict()
+        self._reasons: Counter[Term] = Counter()
+        """For each wanted goal, how many answers of ``bdi::wanted`` name it."""
         self._stirred: dict[Goal, None] = {}
         self._doubted: list[tuple[Goal, Signal]] = []
         core.timers.handlers["after"] = self._ripen
@@ -81,19 +85,32 @@ class Desires:
         """Begin to watch ``bdi::wanted``, once the beliefs and any stored records are in place."""
         anything = Var("Goal")
         watch = self._core.watcher.watch(Struct(WANTED, (anything,)), self._wanted, anything)
-        self._wanted(
-            [], [t for t, goal in self.records.items() if goal.wanted and t not in watch.proofs]
-        )
+        still = set(map(_bare, watch.proofs))
+        for goal in sorted(self.records.values(), key=lambda goal: goal.place):
+            if goal.term not in still:
+                self._unwant(goal)
+            elif goal.place:
+                self.arisen[goal] = None
 
     def _wanted(self, gained: list[Term], lost: list[Term]) -> None:
-        for term in sorted(lost, key=sort_key):
-            self._new.pop(term, None)
-            if (goal := self.records.get(term)) and goal.wanted:
-                goal.wanted = goal.ripe = False
-                self._core.timers.cancel(("after", goal.name))
-                self._doubted.append((goal, Signal.UNWANTED))
-                self.stir(goal)
-        self._new.update(dict.fromkeys(sorted(gained, key=sort_key)))
+        for term in sorted(map(_bare, gained), key=sort_key):
+            self._reasons[term] += 1
+            if not ((goal := self.records.get(term)) and goal.wanted):
+                self._new[term] = None
+        for term in sorted(map(_bare, lost), key=sort_key):
+            self._reasons[term] -= 1
+            if not self._reasons[term]:
+                del self._reasons[term]
+                self._new.pop(term, None)
+                if goal := self.records.get(term):
+                    self._unwant(goal)
+
+    def _unwant(self, goal: Goal) -> None:
+        if goal.wanted:
+            goal.wanted = goal.ripe = goal.desired = False
+            self._core.timers.cancel(("after", goal.name))
+            self._doubted += [(goal, Signal.UNWANTED), (goal, Signal.UNDESIRED)]
+            self.stir(goal)
 
     def _want(self, term: Term) -> None:
         core = self._core
@@ -148,15 +165,16 @@ class Desires:
             self._want(self._new.popitem(last=False)[0])
         signal = self._core.goals.signal
         stirred, self._stirred = self._stirred, {}
-        for goal in sorted(stirred, key=lambda goal: goal.name):
+        for goal in sorted(stirred, key=lambda goal: (-(goal.declared.priority or 0), goal.name)):
             if goal.achieved:
                 signal(goal, Signal.ACHIEVED)
             elif goal.impossible:
                 self._doubted.append((goal, Signal.IMPOSSIBLE))
             if goal.desirable and not goal.desired:
                 self.arisen[goal] = None
+                goal.place = goal.place or self._core.next_id()
             elif not goal.desirable:
-                goal.desired = False
+                goal.desired, goal.place = False, 0
                 self.arisen.pop(goal, None)
                 signal(goal, Signal.UNDESIRED)
             if goal.state is State.IDLE and not goal.wanted:
@@ -175,3 +193,8 @@ class Desires:
             self._stirred.pop(goal, None)
             for watch in goal.watches:
                 self._core.watcher.cancel(watch)
+
+
+def _bare(term: Term) -> Term:
+    """Annotations do not tell one declared goal from another."""
+    return Struct(term.functor, term.args) if type(term) is Struct and term.annots else term

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING, Final
 
 from volition.beliefs.base import Key, Mask, known
@@ -33,6 +34,13 @@ class Event:
     cause: Cause
     ticket: int | None = None
     free: Sequence[Var] = ()
+    deferred: bool = False
+    """Whether it has been offered to the reflexes, and none applied."""
+
+    @property
+    def is_urgent(self) -> bool:
+        """Whether a reflex may answer it."""
+        return "reactive" in self.relevant.tags and not self.deferred
 
     @property
     def literal(self) -> Struct:
@@ -71,7 +79,11 @@ class Events:
         relevant = core.library[op][functor]
         if relevant.attention:
             self.announce(relevant, args, annots)
-        if relevant.plans or op == "+!":
+        if (
+            relevant.plans
+            or op == "+!"
+            or (relevant.attention and relevant in core.proposals.kinds)
+        ):
             event = Event(core.next_id(), relevant, args, annots, cause, ticket)
             self.queue(event)
             self.unsaved[event.id] = event
@@ -91,8 +103,16 @@ class Events:
 
     def queue(self, event: Event) -> None:
         """Put an event behind those as urgent as itself."""
-        urgent = "reactive" in event.relevant.tags
-        (self.urgent if urgent else self.ordinary).append(event)
+        (self.urgent if event.is_urgent else self.ordinary).append(event)
+
+    def defer(self, event: Event) -> None:
+        """Give an event that no reflex answers its place among the ordinary ones."""
+        for var in event.free:
+            var.value = None
+        event.deferred = True
+        self.unsaved[event.id] = event
+        later = sum(1 for _ in takewhile(lambda e: e.id > event.id, reversed(self.ordinary)))
+        self.ordinary.insert(len(self.ordinary) - later, event)
 
     def remove(self, events: list[Event]) -> None:
         """Take events out of the queues, out of turn."""

@@ -98,6 +98,7 @@ class Goals:
         child = self.adopt(goal, Signal.POSTED, it.cause, literal.annots, it)
         core.waits.begin(it, Wait("goal", ids={child.id: None}))
         core.claims.share(child)
+        core.scheduler.ready_family(child)
         return True
 
     def adopt(
@@ -111,17 +112,17 @@ class Goals:
         """Pursue a goal, or join its pursuit. Without a poster it goes on whoever else stops."""
         core = self._core
         rule = TABLE[goal.state, signal, goal.declared.commit]
-        goal.state = rule.next
+        was_resting, goal.state = goal.state is State.RESTING, rule.next
         if rule.move is Move.ADOPT:
             self._start(goal, cause, annots, poster)
         it = goal.intention
         assert it is not None
-        it.independent = it.independent or poster is None
+        it.independent = it.independent or poster is None or was_resting
         core.desires.stir(goal)
         if rule.move is Move.ADOPT and it.wait is None:
             core.scheduler.start(it, SLICE)
         else:
-            core.scheduler.ready(it)
+            core.scheduler.ready_family(it)
         return it
 
     def _start(
@@ -154,6 +155,8 @@ class Goals:
     def signal(self, goal: Goal, signal: Signal, ending: Ending | None = None) -> None:
         """Apply the table's row for a signal, if it has one."""
         core = self._core
+        if signal in _REASONS and (unknown := _unknown_outcome(goal)):
+            signal, ending = Signal.OUTCOME_UNKNOWN, unknown
         rule = TABLE.get((goal.state, signal, goal.declared.commit))
         if rule is None:
             return
@@ -208,19 +211,26 @@ class Goals:
             and parent.relevant is frame.relevant
         )
 
+    def has_cleanup(self, frame: Frame) -> bool:
+        """Whether a frame owes a ``finally`` that the author wrote."""
+        plan = frame.plan
+        return frame.owes_finally and plan.annotation("finally", frame.vars) != [TRUE]
+
     def pursue(self, it: Intention) -> None:
         """The step of the plan ``pursuit``: try the next option."""
         core, goal, root = self._core, self.pursued[it], it.frame
         assert root is not None
         root.pc -= 1
+        # Each option has its own copy: one may bind an annotation, or change a map in place.
+        event = (root.relevant, tuple(map(rename, root.args)), tuple(map(rename, root.annots)))
         if goal.term in self.closing:
             core.waits.begin(it, Wait("turn"))
         elif goal.achieved:
             self.signal(goal, Signal.ACHIEVED)
         elif goal.impossible and (goal.state, Signal.IMPOSSIBLE, goal.declared.commit) in TABLE:
             self.signal(goal, Signal.IMPOSSIBLE)
-        elif chosen := core.machine.select(root.relevant, root.args, root.annots, goal.tried):
-            self.try_option(goal, Frame(*chosen, root.relevant, root.args, root.annots, (), root))
+        elif chosen := core.machine.select(*event, goal.tried):
+            self.try_option(goal, Frame(*chosen, *event, (), root))
         elif not core.improvising.request(it, goal):
             self.signal(goal, Signal.NO_OPTION)
 
@@ -284,6 +294,14 @@ class Goals:
             successor = goal.intention if goal else None
             if successor and successor.wait and successor.wait.kind == "turn":
                 core.waits.end(successor)
+
+
+def _unknown_outcome(goal: Goal) -> Ending | None:
+    """The ``outcome_unknown`` that a plan is cleaning up after. No other ending may hide it."""
+    frames = goal.intention.frames() if goal.intention and goal.intention.leaving else ()
+    return next(
+        (f.ending for f in frames if f.ending and f.ending.error == "outcome_unknown"), None
+    )
 
 
 def _gave_up(goal: Goal) -> str:

@@ -38,6 +38,7 @@ class Intake:
             inputs.Adopt: self._adopt,
             inputs.Answer: self._answer,
             inputs.Drop: self._drop,
+            inputs.Forget: core.improvising.forget,
             inputs.Reload: self._reload,
         }
         core.timers.handlers["~release"] = lambda _: core.outbox.release()
@@ -61,6 +62,7 @@ class Intake:
         core = self._core
         if self.connected and not core.catching_up:
             core.heard_until = core.now
+        core.paused_at, core.unsaved_meta = core.fired_until, True
         self.connected = core.catching_up = connection.up
         # What was held is judged once the backlog is in, and newer messages queue behind it.
         core.outbox.flowing = connection.up and not core.outbox.messages
@@ -69,7 +71,7 @@ class Intake:
 
     def _caught_up(self, _: inputs.CaughtUp) -> None:
         core = self._core
-        core.catching_up = False
+        core.catching_up, core.unsaved_meta = False, True
         if self.connected and not core.outbox.flowing:
             # As a timer, this comes after the overdue ones, which may take away stale beliefs.
             core.timers.set(("~release", 0), core.now)
@@ -78,7 +80,7 @@ class Intake:
         core = self._core
         if returned.call in core.acting.calls:
             core.acting.returned(returned)
-        else:
+        elif not core.proposals.returned(returned):
             core.improvising.returned(returned)
 
     def _believe(self, believe: inputs.Believe) -> None:

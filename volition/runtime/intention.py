@@ -164,7 +164,7 @@ class Intention:
 
     __slots__ = (
         *("approved", "atomic", "cause", "expected", "frame", "heard", "id", "independent"),
-        *("leaving", "lost", "orphan", "outcome", "place", "priority", "reactive", "reflex_steps"),
+        *("leaving", "lost", "orphans", "outcome", "place", "priority", "reactive", "reflex_steps"),
         *("suspended", "tickets", "turn", "wait", "waiters"),
     )
 
@@ -184,8 +184,8 @@ class Intention:
         self.tickets: tuple[int, ...] = ()
         self.outcome: Ending | None = None
         """How its declared goal ended, which a failure plan cannot change."""
-        self.orphan = 0
-        """A tool call that it started and no longer waits for."""
+        self.orphans: tuple[int, ...] = ()
+        """Tool calls that are under way for it, and that it no longer waits for."""
         self.place = 0
         """Its place in the queue for a claim, kept while it starts over or asks again."""
         self.approved: Struct | None = None
@@ -211,7 +211,17 @@ class Intention:
             return False
         if self.suspended or self.lost:
             return True
-        return not self.independent and bool(self.waiters) and all(w.paused for w in self.waiters)
+        if self.independent or not self.waiters:
+            return False
+        seen, pending = set(self.waiters), list(self.waiters)
+        while pending:
+            it = pending.pop()
+            if it.leaving or not (it.suspended or it.lost):
+                if it.leaving or it.independent or not it.waiters:
+                    return False
+                pending += it.waiters.keys() - seen
+                seen.update(it.waiters)
+        return True
 
     @property
     def runnable(self) -> bool:

@@ -70,6 +70,7 @@ class Mirrors:
                     core.watcher.cancel(old.watch)
                 for row in list(table.rows):
                     core.base.delete(table, row)
+        core.watcher.signal(HELD)
         for mirror in wanted.values():
             self._start(mirror)
 
@@ -120,6 +121,7 @@ class Mirrors:
 
     def _held(self, solver: Solver, args: Key) -> Term:
         formula, length = args
+        solver.read(HELD)  # a reload may change which mirror answers
         for mirror in self._written:
             if (values := _instance(solver, mirror, formula)) is not None:
                 break

@@ -42,6 +42,8 @@ class Perception:
             percept: {} for percept in core.world.vocabulary.percepts
         }
         self.unsaved: dict[int, Device | None] = {}
+        self._silent: dict[Percept, dict[Device, None]] = {percept: {} for percept in self.devices}
+        """Devices whose belief has gone. At the limit, the oldest makes room for a new one."""
         self._by_id: dict[int, Device] = {}
         self._ignored = core.base.table(IGNORED)
         core.timers.handlers["reading"] = self._expire
@@ -95,16 +97,16 @@ class Perception:
 
     def _believe(self, reading: Reading, age: float, message: Perceived, cause: Cause) -> None:
         core, percept = self._core, reading.percept
-        device = self.devices[percept].get(reading.key) or self._new_device(reading, message.topic)
-        if device is None:
-            return
-        args = reading.args
+        device, args = self.devices[percept].get(reading.key), reading.args
         if args is not None and Var in map(type, args):
-            if device.args is None:
+            if device is None or device.args is None:
                 return
             pairs = zip(args, device.args, strict=True)
             args = tuple([old if type(new) is Var else new for new, old in pairs])
-        if message.retained and args == device.args:
+        if device and message.retained and args == device.args:
+            return
+        device = device or self._new_device(reading, message.topic)
+        if device is None:
             return
         device.args = args
         self.unsaved[device.id] = device
@@ -113,7 +115,8 @@ class Perception:
         elif args is None:
             self._forget(device, cause)
         else:
-            device.unknown_at = None
+            self._silent[percept].pop(device, None)
+            device.stale_at = device.unknown_at = None
             if percept.stale_after is not None:
                 device.stale_at = core.now - age + percept.stale_after
             self._replace(device, args, core.wall - age, cause)
@@ -123,15 +126,24 @@ class Perception:
     def _new_device(self, reading: Reading, topic: str) -> Device | None:
         core, percept = self._core, reading.percept
         if len(self.devices[percept]) >= (limit := core.world.limits.beliefs_per_percept):
-            cause = f"{percept.topic} has {limit:,} beliefs already; see [limits]"
-            core.log("warning", "a reading was refused", cause=cause, topic=topic)
-            return None
-        return self.restore(Device(core.next_id(), percept, reading.key))
+            old = next(iter(self._silent[percept]), None)
+            if old is None:
+                cause = f"{percept.topic} has {limit:,} beliefs already; see [limits]"
+                core.log("warning", "a reading was refused", cause=cause, topic=topic)
+                return None
+            del self._silent[percept][old], self.devices[percept][old.key], self._by_id[old.id]
+            self.unsaved[old.id] = None
+        return self._take_on(Device(core.next_id(), percept, reading.key))
 
-    def restore(self, device: Device) -> Device:
-        """Take on a device's record."""
+    def _take_on(self, device: Device) -> Device:
         self.devices[device.percept][device.key] = self._by_id[device.id] = device
         return device
+
+    def restore(self, device: Device) -> None:
+        """Take on a device's stored record."""
+        self.set_timer(self._take_on(device))
+        if device.stale_at is None and device.unknown_at is None and not self._current(device):
+            self._silent[device.percept][device] = None
 
     def _table(self, device: Device) -> Table:
         return self._core.base.table(device.percept.pattern.functor)
@@ -166,6 +178,7 @@ class Perception:
 
     def _forget(self, device: Device, cause: Cause) -> None:
         device.stale_at = device.unknown_at = None
+        self._silent[device.percept][device] = None
         for old in self._current(device):
             self._core.revision.discard(self._table(device), old, cause)
 

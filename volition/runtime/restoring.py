@@ -56,13 +56,16 @@ class Restorer:
         core = self._core
         try:
             self._restore(program)
+            core.base.unsaved = {} if core.durable else None
+            core.loading.load_beliefs(program)
+            # Their conditions may ask how long something has held, which needs the mirrors.
+            self._goals()
         except (ValueError, LookupError, TypeError) as error:
             advice = "restore a backup, or move the file away to start afresh"
             raise StoreError(f"a stored row cannot be read ({error!r}); {advice}") from error
-        core.base.unsaved = {} if core.durable else None
-        core.loading.load_beliefs(program)
         core.desires.start()
         core.calendar.start()
+        core.proposals.start()
         self._carry_on()
 
     def _restore(self, program: Program) -> None:
@@ -74,6 +77,7 @@ class Restorer:
         core.life, core.heard_until = counters["life"], counters["heard_until"]
         core.ids = core.saver.ids = counters["ids"]
         core.base.ranks = core.saver.ranks = counters["ranks"]
+        core.paused_at = min(counters["fired_until"], core.now)
         core.seed, core.draws = counters["random"]
         core.scheduler.turns = counters["turns"]
         core.calendar.next_runs = counters["schedules"]
@@ -81,6 +85,7 @@ class Restorer:
         files, terms = decoded(self._meta["files"])
         core.loading.beliefs = [terms.literal(data) for data in files["beliefs"]]
         core.loading.goals = [terms.literal(data) for data in files["goals"]]
+        core.improvising.lessons.load(self._rows.get("learned", {}))
         self._beliefs()
         self._readings()
         self._queues()
@@ -88,9 +93,9 @@ class Restorer:
             self._intention(id, row, terms)
         intentions = core.scheduler.intentions
         core.scheduler.reflexes = {intentions[id]: None for id in counters["reflexes"]}
+        core.scheduler.locks = {intentions[id]: None for id in counters["locks"]}
         if current := counters["current"]:
             core.scheduler.current, core.scheduler.left = intentions.get(current[0]), current[1]
-        self._goals()
 
     def _library(self, program: Program) -> None:
         core, stored = self._core, self._rows.get("plans", {})
@@ -130,7 +135,7 @@ class Restorer:
                 continue
             args = None if row["args"] is None else terms.all(row["args"])
             device = Device(id, percept, terms.all(row["key"]), args, *row["due"])
-            core.perception.set_timer(core.perception.restore(device))
+            core.perception.restore(device)
         for id, row, terms in numbered(self._rows, "history"):
             sample = Sample(id, row["series"], row["time"], terms.all(row["args"]))
             core.history.series.setdefault(sample.series, deque()).append(sample)
@@ -140,9 +145,9 @@ class Restorer:
         for id, row, terms in numbered(self._rows, "events"):
             literal = terms.literal(row["event"])
             relevant = core.library[row["op"]][literal.functor]
-            core.events.queue(
-                Event(id, relevant, literal.args, literal.annots, Cause(*row["cause"]))
-            )
+            event = Event(id, relevant, literal.args, literal.annots, Cause(*row["cause"]))
+            event.deferred = "deferred" in row
+            core.events.queue(event)
         for id, row, terms in numbered(self._rows, "outbox"):
             message, action = Publish(id, *row["message"]), terms.literal(row["action"])
             core.outbox.messages[id] = Outgoing(message, action, row["expires"])
@@ -208,6 +213,7 @@ class Restorer:
                 row["setbacks"],
             )
             goal.wanted, goal.ripe, goal.desired = row["wanted"], row["ripe"], row["desired"]
+            goal.place = row["place"]
             if row["intention"]:
                 goal.intention = core.scheduler.intentions[row["intention"]]
                 core.goals.pursued[goal.intention] = goal
@@ -220,8 +226,7 @@ class Restorer:
             core.unwinding.watch_during(it, frame)
         for it in scheduler.intentions.values():
             turn, it.turn = it.turn, 0
-            if it is not scheduler.current:
-                scheduler.ready(it, turn)
+            scheduler.ready(it, turn)
         scheduler.unsaved.clear()
         for it, wait in self._waits:
             if wait.kind == "call":

@@ -58,9 +58,11 @@ class Saver:
         self._numbered("history", core.history.unsaved, _sample, self.ids)
         self._numbered("trace", core.trace.unsaved, lambda entry, _: entry, self.ids)
         if core.durable:
+            if core.improvising.lessons.unsaved:
+                changes["learned"] = core.improvising.lessons.take_rows()
             self._goals_and_timers()
             self._library()
-            if changes or core.unsaved_meta:
+            if changes or core.unsaved_meta or core.stopped:
                 self._meta()
         for unsaved in (core.desires.unsaved, core.timers.unsaved, core.used):
             unsaved.clear()
@@ -150,6 +152,8 @@ class Saver:
             "turns": scheduler.turns,
             "current": scheduler.current and [scheduler.current.id, scheduler.left],
             "reflexes": [it.id for it in scheduler.reflexes],
+            "locks": [it.id for it in scheduler.locks],
+            "fired_until": core.fired_until,
             "random": [core.seed, core.draws],
             "heard_until": core.now if up_to_date else core.heard_until,
             "schedules": core.calendar.next_runs,
@@ -222,7 +226,8 @@ def _belief(belief: Belief, out: Encoder) -> Row:
 
 def _event(event: Event, out: Encoder) -> Row:
     literal = out.parts(event.relevant.functor, event.args, event.annots)
-    return {"op": event.relevant.op, "event": literal, "cause": event.cause}
+    row = {"op": event.relevant.op, "event": literal, "cause": event.cause}
+    return row | {"deferred": True} if event.deferred else row
 
 
 def _ending(ending: Ending, out: Encoder) -> list[Any]:
@@ -269,6 +274,7 @@ def _goal(goal: Goal, out: Encoder) -> Row:
         "wanted": goal.wanted,
         "ripe": goal.ripe,
         "desired": goal.desired,
+        "place": goal.place,
         "intention": goal.intention and goal.intention.id,
         "tried": goal.tried,
         "setbacks": goal.setbacks,

@@ -25,7 +25,10 @@ class Scheduler:
     def lock(self) -> Intention | None:
         """The intention that keeps the others from running."""
         for holder in reversed(self.locks):
-            if not holder.paused and not (holder.wait and holder.wait.kind == "settle"):
+            if holder.runnable or not (
+                (holder.wait and holder.wait.kind == "settle")
+                or any(map(_needs_others, self.family(holder)))
+            ):
                 return holder
         return None
 
@@ -36,7 +39,23 @@ class Scheduler:
             return True
         if self.locks and (lock := self.lock):
             return any(member.runnable for member in self.family(lock))
-        return bool(self._queue)
+        return self._first() is not None
+
+    def _first(self) -> Intention | None:
+        """The head of the queue, once the entries that no longer count are out of the way."""
+        while self._queue:
+            _, turn, intention = self._queue[0]
+            if intention.turn == turn:
+                if intention.runnable:
+                    return intention
+                intention.turn = 0
+            heapq.heappop(self._queue)
+        return None
+
+    def ready_family(self, intention: Intention) -> None:
+        """As ``ready``, for all that go on or pause along with an intention."""
+        for member in self.family(intention):
+            self.ready(member)
 
     def family(self, intention: Intention) -> list[Intention]:
         """An intention, and all that it waits for, directly or not."""
@@ -59,23 +78,30 @@ class Scheduler:
         """Note a change, and queue the intention behind its equals if it can run."""
         self.touch(intention)
         if not intention.runnable:
-            return
-        if intention.reactive:
+            intention.turn = 0
+        elif intention.reactive:
             self.reflexes[intention] = None
-        elif not intention.turn:
+        elif not intention.turn and intention is not self.current:
             if not turn:
                 turn = self.turns = self.turns + 1
             intention.turn = turn
             heapq.heappush(self._queue, (_rank(intention), turn, intention))
+            if len(self._queue) > 2 * len(self.intentions) + 1000:
+                self._queue = sorted(entry for entry in self._queue if entry[2].turn == entry[1])
+
+    def keep_running(self, intention: Intention, steps: int) -> None:
+        """Give an intention the next slice, of this many steps."""
+        self.touch(intention)
+        self.current, self.left, intention.turn = intention, steps, 0
 
     def start(self, intention: Intention, steps: int) -> None:
         """Let a new intention run at once, while its context still holds, unless it is outranked."""
-        outranked = self._queue and self._queue[0][0] < _rank(intention) and not intention.atomic
+        first = self._first()
+        outranked = first and _rank(first) < _rank(intention) and not intention.atomic
         if intention.reactive or self.current or outranked or self.lock not in (None, intention):
             self.ready(intention)
         else:
-            self.touch(intention)
-            self.current, self.left = intention, steps
+            self.keep_running(intention, steps)
 
     def pick(self, steps: int) -> tuple[Intention, int] | None:
         """The intention to run now, and for how many steps."""
@@ -94,16 +120,19 @@ class Scheduler:
         if lock:
             members = [member for member in self.family(lock) if member.runnable]
             chosen = min(members, key=lambda member: member.turn, default=None)
-            if chosen:
-                chosen.turn = 0
-            return (chosen, steps) if chosen else None
-        while self._queue:
-            _, turn, intention = heapq.heappop(self._queue)
-            if intention.turn == turn:
-                intention.turn = 0
-                if intention.runnable:
-                    return intention, steps
-        return None
+        else:
+            chosen = self._first()
+        if chosen is None:
+            return None
+        chosen.turn = 0
+        return chosen, steps
+
+
+def _needs_others(intention: Intention) -> bool:
+    """Whether it is held up until another intention runs. Locking those out would stop the agent."""
+    wait = intention.wait
+    queues = wait is not None and (wait.kind == "claim" or (wait.kind == "turn" and not wait.ids))
+    return queues or intention.paused
 
 
 def _rank(intention: Intention) -> float:

@@ -283,6 +283,8 @@ class Unwinding:
                     self.broken.append((it, frame))
 
             watch = frame.marks.during = self._core.watcher.watch(form("&", *conditions), notify)
+            # It held when the plan was chosen, so even a loss before the first notice counts.
+            watch.before.clear()
             if not watch.proofs:
                 self.broken.append((it, frame))
 

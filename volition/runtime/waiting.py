@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import TYPE_CHECKING, Final
 
 from volition.runtime.effects import Cancel
-from volition.runtime.intention import DROPPED, JOINS, Ending, Frame, Intention, Wait
+from volition.runtime.intention import JOINS, Ending, Frame, Intention, Wait
 from volition.terms.errors import Failure
 from volition.terms.model import Struct, Term, Var, split_list
 from volition.terms.printing import brief
@@ -27,6 +28,7 @@ class Waits:
         """Who waits for each call, request for a plan, and approval."""
         self.met: list[tuple[Intention, Wait]] = []
         """Waits whose condition has come to hold."""
+        self._doomed: deque[Intention] = deque()
         core.timers.handlers["wait"] = self._time_up
 
     def check_may_wait(self, it: Intention) -> None:
@@ -101,7 +103,7 @@ class Waits:
             return
         self._disarm(it, wait)
         if wait.kind == "call":
-            it.orphan = wait.id
+            core.acting.leave_behind(it, (wait.id,))
         elif wait.kind == "think":
             core.effects.append(Cancel(wait.id))
         elif wait.kind == "approval":
@@ -116,14 +118,17 @@ class Waits:
             child = core.scheduler.intentions[id]
             if child.independent or len(child.waiters) > 1:
                 del child.waiters[it]
-                for member in core.scheduler.family(child):
-                    core.scheduler.ready(member)
+                core.scheduler.ready_family(child)
             else:
                 doomed.append(child)
         if doomed:
             it.wait = Wait("abandoned", ids={child.id: None for child in doomed})
-        for child in doomed:
-            core.drop(child)
+        # Goals may be nested deeper than Python's stack, so only the outermost call drops them.
+        is_outermost = not self._doomed
+        self._doomed += doomed
+        while is_outermost and self._doomed:
+            core.drop(self._doomed[0])
+            self._doomed.popleft()
 
     # Time, events and conditions
 
@@ -188,6 +193,11 @@ class Waits:
         assert wait is not None
         del wait.ids[child.id]
         core.scheduler.touch(it)
+        core.acting.leave_behind(it, child.orphans)
+        if outcome.kind == "dropped" and wait.kind in ("all", "any") and _is_lost(wait):
+            core.drop(it)
+            if it.wait is not wait:
+                return
         if wait.kind == "abandoned":
             finished = not wait.ids
         elif outcome.kind == "done":
@@ -199,9 +209,6 @@ class Waits:
             finished = it.wait is None or not it.wait.ids
         elif wait.kind == "any" and wait.ids:
             finished = False
-        elif outcome.kind == "dropped" and wait.kind != "goal":
-            core.unwinding.abort(it, list(it.frames())[-1], DROPPED)
-            return
         else:
             dropped = Failure(
                 "dropped", f"{brief(Struct(last.relevant.functor, last.args))} was dropped"
@@ -214,6 +221,11 @@ class Waits:
             self.end(it)
         elif finished:
             core.scheduler.ready(it)
+
+
+def _is_lost(fork: Wait) -> bool:
+    """Whether a fork cannot succeed, now that a branch has not."""
+    return fork.kind == "all" or not fork.ids
 
 
 def bind_copy(pattern: Term, value: Term) -> bool:
