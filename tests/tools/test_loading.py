@@ -13,7 +13,7 @@ def load(tmp_path, monkeypatch):
     def load(text, encoding="utf-8", newline="\n"):
         path = tmp_path / "tools.py"
         path.write_text(f"from volition import function, tool\n{text}\n", encoding, newline=newline)
-        return load_tools(path)
+        return load_tools(path)[:2]
 
     return load
 

@@ -20,6 +20,7 @@ from volition.runtime.actions import standard
 from volition.runtime.ports import World
 
 if TYPE_CHECKING:
+    from volition.agent.abilities import Abilities
     from volition.config import Config
     from volition.tools.schema import Tool
 
@@ -41,6 +42,7 @@ class Definition:
         self.folder = folder_of(path)
         self.config: Config | None = None
         self.tools: dict[str, Tool] = {}
+        self.abilities: Abilities | None = None
         self._builtins: list[Builtin] = []
         self._libraries: list[tuple[Path, str]] = []
         if self.folder:
@@ -54,19 +56,30 @@ class Definition:
         from volition.tools.loading import load_tools
 
         problems = []
+        contracts: dict[str, Any] = {}
         try:
             self.config = load_config(folder / CONFIG, allow_unset=allow_unset)
         except LoadError as error:
             problems += error.problems
         try:
             if (folder / TOOLS).exists():
-                tools, self._builtins = load_tools(folder / TOOLS)
+                tools, self._builtins, contracts = load_tools(folder / TOOLS)
                 self.tools = {tool.name: tool for tool in tools}
         except LoadError as error:
             problems += error.problems
         if problems:
             raise LoadError(problems)
         self._add_libraries()
+        self._add_abilities(contracts)
+
+    def _add_abilities(self, contracts: dict[str, Any]) -> None:
+        from volition.agent.abilities import Abilities
+
+        assert self.config is not None
+        self.abilities = abilities = Abilities(self.config, contracts)
+        self.tools = {tool.name: tool for tool in abilities.tools} | self.tools
+        self._builtins = abilities.builtins + self._builtins
+        self._libraries += abilities.libraries
 
     def _add_libraries(self) -> None:
         from volition.tools.loading import import_tools

@@ -60,6 +60,8 @@ class Parts:
         thinking = self.thinking = Thinking(self._definition.config, loop, store, rows)
         self._stack.push_async_callback(thinking.close)
         await thinking.open()
+        if abilities := self._definition.abilities:
+            abilities.connect(core, thinking)
         loop.handlers |= {Call: toolbox.start, Log: _log}
         loop.handlers |= {Think: thinking.start, Consider: thinking.start, Cancel: thinking.cancel}
         if link:

@@ -1,5 +1,6 @@
 """The sections of ``agent.toml`` about language models."""
 
+from typing import Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
@@ -26,6 +27,8 @@ class ModelSettings(Settings):
     input_price: float = Field(default=0, ge=0, allow_inf_nan=False)
     """Per million tokens, in the currency of ``cost_per_day``."""
     output_price: float = Field(default=0, ge=0, allow_inf_nan=False)
+    tools: Literal["native", "schema", "text"] = "native"
+    """How it is offered tools."""
 
     @field_validator("url")
     @classmethod

@@ -23,7 +23,7 @@ class Trace:
         self.ids: deque[int] = deque()
         self.unsaved: dict[int, dict[str, Any] | None] = {}
 
-    def note(self, id: int, it: Intention, action: Struct) -> None:
+    def note(self, id: int, it: Intention, action: Struct, length: int = 200) -> None:
         """Record an action that an intention is taking."""
         core = self._core
         if not core.durable or not core.world.limits.trace:
@@ -37,7 +37,7 @@ class Trace:
             frame = frame.parent
         self.unsaved[id] = {
             "time": round(core.wall),
-            "action": brief(action),
+            "action": brief(action, length),
             "intention": it.id,
             "plans": plans,
             "cause": it.cause.text,

@@ -10,6 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Final
 
+from pydantic import BaseModel
+
 from volition.beliefs.builtins import Builtin, defined_in
 from volition.plans.program import LoadError, Place, Problem, Source
 from volition.terms.model import DEFAULT
@@ -19,9 +21,14 @@ from volition.tools.schema import Tool
 _MODULES: Final = count(1)
 
 
-def load_tools(path: Path) -> tuple[list[Tool], list[Builtin]]:
-    """The tools, internal actions and functions that the file defines or imports."""
-    return _contents(_execute(path), DEFAULT)
+def load_tools(path: Path) -> tuple[list[Tool], list[Builtin], dict[str, type[BaseModel]]]:
+    """The tools, internal actions, functions and contracts that the file defines or imports."""
+    module = _execute(path)
+    classes = {name: value for name, value in vars(module).items() if inspect.isclass(value)}
+    contracts = {
+        n: c for n, c in classes.items() if issubclass(c, BaseModel) and c is not BaseModel
+    }
+    return *_contents(module, DEFAULT), contracts
 
 
 def import_tools(name: str, namespace: str) -> tuple[list[Tool], list[Builtin]]:

@@ -101,12 +101,11 @@ def _failed(call: Call, message: str) -> Returned:
 
 
 def _raised(call: Call, error: BaseException) -> Returned:
+    if isinstance(error, Failure):
+        return Returned(call.id, failure=Failure(error.error, error.message[:MAX_MESSAGE]))
     message = type(error).__name__
     with suppress(Exception):
-        detail = str(error)
-        if isinstance(error, Failure):
-            message = detail
-        elif detail:
+        if detail := str(error):
             message += f": {detail}"
     return _failed(call, message)
 

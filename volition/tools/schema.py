@@ -25,10 +25,12 @@ _NUMBER: Final = re.compile(r"0|-?[1-9][0-9]{0,17}|-?(0|[1-9][0-9]{0,17})\.[0-9]
 class Tool:
     """A function that plans can call. Raises ``TypeError``, with advice, if they could not."""
 
-    def __init__(self, function: Callable[..., Any], namespace: str = DEFAULT) -> None:
+    def __init__(
+        self, function: Callable[..., Any], namespace: str = DEFAULT, policy: Policy | None = None
+    ) -> None:
         self.function = function
         self.name = ("" if namespace == DEFAULT else f"{namespace}::") + function.__name__
-        self.policy = policy_of(function) or Policy()
+        self.policy = policy or policy_of(function) or Policy()
         self.is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
         parameters = self._parameters()
         hints = self._hints()

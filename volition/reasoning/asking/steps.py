@@ -1,0 +1,126 @@
+"""What ``llm.asl`` calls: a tool that makes one model call, and two internal actions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Final
+
+from pydantic import BaseModel
+
+from volition.beliefs.builtins import Match, internal_action
+from volition.reasoning import briefing
+from volition.reasoning.asking.contracts import Contract, compact
+from volition.reasoning.asking.dialogue import MAX_TEXT, Dialogue, Options, shortened
+from volition.reasoning.asking.offers import Offer
+from volition.reasoning.asking.turns import Turn
+from volition.reasoning.client import Model, first_answer
+from volition.reasoning.slices import Slices
+from volition.runtime.simulation import Simulation
+from volition.terms.convert import to_python
+from volition.terms.errors import Failure
+from volition.terms.model import Struct, Term, struct
+from volition.terms.printing import plain_text
+
+if TYPE_CHECKING:
+    from volition.runtime.core import Core
+
+MAX_NOTE: Final = 10_000
+_NO_NATIVE_CALLS: Final = re.compile(r"reply was empty|answered 400.*tool", re.I)
+
+
+@internal_action("llm.open")
+def open_dialogue(
+    agent: Any, task: str, data: Term, options: list[Term], earlier: Any, dialogue: Term
+) -> Match:
+    """Check a task and its options, and give the dialogue that starts from them."""
+    chosen = Options.of(options)
+    chosen.purpose = chosen.purpose or _purpose(agent)
+    if not task.strip():
+        raise Failure("bad_task", "the task is empty")
+    text = Dialogue(
+        task=task, data=to_python(data), options=chosen, earlier=earlier
+    ).model_dump_json()
+    if len(text) > MAX_TEXT:
+        raise Failure("bad_task", f"the task and its data have over {MAX_TEXT:,} characters")
+    return dialogue, text
+
+
+@internal_action("llm.note")
+def note(agent: Any, kind: str, text: Term) -> None:
+    """Keep a model's reasoning in the trace."""
+    entry = struct(kind, plain_text(text)[:MAX_NOTE], ns="llm")
+    agent.trace.note(agent.next_id(), agent.machine.it, entry, 2 * MAX_NOTE)
+
+
+def _purpose(core: Core) -> str:
+    """The nearest goal or event of the author's own."""
+    for it in core.machine.it.above():
+        for frame in it.frames():
+            if (functor := frame.relevant.functor).ns != "llm" and not functor.ns.startswith("#"):
+                return functor.name
+    return "ask"
+
+
+class Asker:
+    """Takes the turns of every dialogue. It reads the core, and changes nothing in it."""
+
+    def __init__(self, contracts: Mapping[str, type[BaseModel]]) -> None:
+        self._contracts = contracts
+        self.watchers: dict[str, Callable[[str], object]] = {}
+        """By the name in the option ``watcher``: who hears of each step."""
+
+    def connect(self, core: Core, models: Sequence[Model]) -> None:
+        """Give it what exists only once the agent runs."""
+        self._core, self._models = core, models
+
+    async def call(self, task: str, dialogue: str, outcomes: list[list[Any]]) -> Any:
+        """Tell a model what its calls gave, and take its next reply."""
+        state = Dialogue.model_validate_json(dialogue)
+        options = state.options
+        tell = self.watchers.get(options.watcher or "", lambda line: None)
+        for use in state.take(outcomes):
+            for kind, value in (use.outcome or {}).items():
+                tell(f"{use.name} {kind}: {compact(shortened(value, 300))}")
+        offer = Offer(options.tools, self._core.world.vocabulary.signatures)
+        contract = Contract.of(options, self._contracts)
+        known = len(state.uses)
+        next = await first_answer(
+            self._choose(options), partial(self._turn, state, offer, contract)
+        )
+        if next.functor.name == "thought":
+            tell(f"thought: {next.args[0]}")
+        for use in state.uses[known:]:
+            tell(f"calling {use}" if use.ran else f"refused {use}: {(use.outcome or {})['error']}")
+        return next
+
+    def _choose(self, options: Options) -> Sequence[Model]:
+        if options.model is None:
+            return self._models
+        if named := [model for model in self._models if model.name == options.model]:
+            return named
+        raise Failure("model_unavailable", f"agent.toml lists no model named {options.model}")
+
+    async def _turn(
+        self, state: Dialogue, offer: Offer, contract: Contract | None, model: Model
+    ) -> Struct:
+        protocol = "schema" if model.name in state.unable else model.settings.tools
+        turn = Turn(state, offer, contract, protocol, self._core.world.repeatable)
+        facts = await self._facts(state, model) if state.options.beliefs else []
+        try:
+            return turn.follow(await model.ask(turn.request(model.prompt_tokens, facts)))
+        except (Failure, ValueError) as error:
+            unusable = isinstance(error, ValueError) or _NO_NATIVE_CALLS.search(str(error))
+            if not (turn.is_native and unusable):
+                raise
+            state.unable.append(model.name)
+            return turn.again()
+
+    async def _facts(self, state: Dialogue, model: Model) -> list[str]:
+        slices = Slices(float("inf"))
+        simulation = Simulation(self._core.solver, self._core.world.vocabulary, slices.pace)
+        words = sorted(set(re.findall(r"[\w-]+", state.task[:10_000])))
+        named = [v for word in words for v in (word, word.lower(), struct(word.lower()))]
+        facts = await slices.run(partial(briefing.relevant, simulation, named))
+        return briefing.within(facts, model.prompt_tokens // 4).splitlines()
