@@ -62,6 +62,7 @@ async def _run(agents: list[Agent]) -> int:
                 await stack.enter_async_context(serve(agent.folder, routes(agent)))
         # What has been loaded lives for ever, and walking it makes every full collection a pause.
         gc.freeze()
+        gc.enable()
         structlog.get_logger().info("ready", agents=", ".join(agent.name for agent in agents))
         ends = [asyncio.create_task(agent.wait()) for agent in agents]
         first, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)

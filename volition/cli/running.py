@@ -1,6 +1,9 @@
 """The command that runs agents."""
 
+import gc
 import signal
+import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -23,7 +26,10 @@ def run(
     # Until the agents run there is nothing to finish, and nothing to reload.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    # Start-up makes little garbage, and looking for it would take a tenth of the time.
+    gc.disable()
     try:
+        _import_structlog()
         from volition.agent import logs
         from volition.cli.daemon import run_agents
 
@@ -33,3 +39,13 @@ def run(
     except KeyboardInterrupt:
         code = 0
     raise typer.Exit(code)
+
+
+def _import_structlog() -> None:
+    """If it can, structlog loads rich for tracebacks that we never draw: 70 ms and 6 MB."""
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        try:
+            import_module("structlog")
+        finally:
+            del sys.modules["rich"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from importlib.util import cache_from_source
 from typing import Any, Final, Literal
 
 from lark import Lark, Token, UnexpectedToken
@@ -57,6 +58,8 @@ def _parser() -> tuple[Lark, Builder]:
     builder = Builder()
     grammar = files("volition.plans").joinpath("grammar.lark").read_text("utf-8")
     options = {"start": "sentence", "keep_all_tokens": True, "maybe_placeholders": False}
+    # The table takes 0.1 s to make. It is a pickle, so it lies beside our bytecode, not in /tmp.
+    options["cache"] = f"{cache_from_source(__file__)}.lark"
     return Lark(grammar, parser="lalr", lexer=_Prepared, transformer=builder, **options), builder
 
 
