@@ -91,13 +91,15 @@ class Process:
         return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
-def copy_agent(name: str, folder: Path) -> Path:
+def copy_agent(name: str, folder: Path, size: int | None = None) -> Path:
     """A copy, with no state yet, of one of the agents in ``agents/``."""
-    return shutil.copytree(AGENTS / name, Path(tempfile.mkdtemp(dir=folder), name))
+    agent = shutil.copytree(AGENTS / name, Path(tempfile.mkdtemp(dir=folder), name))
+    if size is not None:
+        (agent / "plans" / "size.asl").write_text(f"size({size}).")
+    return agent
 
 
-def volition(agent: Path, broker: Mosquitto | None = None, **variables: str) -> Process:
+def volition(agent: Path, broker: Mosquitto) -> Process:
     """``volition run``, with every setting at its default."""
     command: list[object] = [sys.executable, "-m", "volition", "run", agent]
-    url = broker.url if broker else ""
-    return Process(command, agent / "log", "ready", BROKER=url, **variables)
+    return Process(command, agent / "log", "] ready ", BROKER=broker.url)

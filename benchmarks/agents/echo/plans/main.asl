@@ -1,0 +1,1 @@
++asked(Device, Seq) <- answer(Device, Seq).

@@ -1,0 +1,9 @@
+import threading
+
+from volition import tool
+
+
+@tool
+def hang() -> None:
+    """Never return."""
+    threading.Event().wait()

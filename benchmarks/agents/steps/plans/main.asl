@@ -1,0 +1,2 @@
++!count(Steps, Steps).
++!count(Value, Steps) <- increment(Value, Next); !count(Next, Steps).

@@ -1,0 +1,7 @@
+from volition import tool
+
+
+@tool
+def increment(value: int) -> int:
+    """Add one."""
+    return value + 1
