@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias
 
 from volition.beliefs.walking import lift_arithmetic
-from volition.terms.model import Functor, Struct, Term, is_plain
+from volition.terms.model import SCALARS, Functor, Struct, Term, is_plain
 from volition.terms.syntax import RULE, form
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Belief:
         self.since = 0.0
         self.plain = body is None
         for arg in args:
-            if not isinstance(arg, (int, str, float)) and not arg.plain:
+            if type(arg) not in SCALARS and not is_plain(arg):
                 self.plain = False
 
     @classmethod
@@ -214,9 +214,10 @@ class BeliefBase:
             belief.rank = -self.ranks if first else self.ranks
         self.size += 1
         rows = table.rows
-        rows[belief] = None
-        if first and len(rows) > 1:
-            rows.move_to_end(belief, last=False)
+        if first and rows:
+            _place(rows, belief, first)
+        else:
+            rows[belief] = None
         if belief.plain:
             table.facts[belief.args] = belief
         else:

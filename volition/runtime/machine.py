@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
-from volition.plans.compiler import with_source
+from volition.plans.compiler import SELF, with_source
 from volition.plans.library import HOLDS, Plan, Relevant
 from volition.runtime.intention import BODY, BRANCH, DONE, Ending, Frame, Intention, Wait
 from volition.terms.errors import Failure
@@ -20,6 +20,7 @@ from volition.terms.model import (
     Struct,
     Term,
     Var,
+    is_plain,
     make_list,
     struct,
     too_large,
@@ -172,10 +173,11 @@ class Machine:
             self._core.unwinding.no_plan(self.it, relevant, args, annots, free)
             return self.proceed()
         if last:
-            if f.relevant is relevant and f.marks is None:
+            if f.marks is None and (f.relevant is relevant or _retries(f, relevant)):
                 f.plan.successes += 1
                 self._used[f.plan] = None
                 f.plan, f.vars, f.pc = plan, vars, 0
+                f.relevant = relevant
                 f.args, f.annots, f.free = args, annots, free
                 return f
             self._shorten(f, relevant)
@@ -207,12 +209,9 @@ class Machine:
     def _enter(self, f: Frame, frame: Frame, last: bool) -> Frame | None:
         """Push a frame that needs the runtime's care."""
         core, it = self._core, self.it
-        repeats = (
-            last
-            and f.relevant is frame.relevant
-            and not core.library["^!"][f.relevant.functor].plans
-        )
-        if repeats and core.unwinding.is_replaceable(f, frame.plan):
+        repeats = last and (f.relevant is frame.relevant or _retries(f, frame.relevant))
+        observed = core.observing and core.library["^!"][f.relevant.functor].plans
+        if repeats and not observed and core.unwinding.is_replaceable(f, frame.plan):
             frame.parent, frame.depth = f.parent, f.depth
             core.unwinding.pop(it, f, DONE)
         elif frame.depth > self._max_depth:
@@ -247,9 +246,11 @@ class Machine:
         core = self._core
         core.events.check_room()
         core.check_room_for_intention()
-        goal = rename(Struct(functor, args, annots))
-        assert type(goal) is Struct
-        core.events.post("+!", functor, goal.args, goal.annots, self.it.cause)
+        if annots is not SELF or not all(map(is_plain, args)):
+            goal = rename(Struct(functor, args, annots))
+            assert type(goal) is Struct
+            args, annots = goal.args, goal.annots
+        core.events.post("+!", functor, args, annots, self.it.cause)
         return self.proceed()
 
     def test(self, f: Frame, formula: Term) -> Frame | None:
@@ -355,3 +356,8 @@ class Machine:
         assert ending is not None
         self._core.unwinding.leave(self.it, f, ending)
         return self.proceed()
+
+
+def _retries(frame: Frame, relevant: Relevant) -> bool:
+    """Whether a frame is the failure plan of the goal that it posts, as in ``-!g <- !g``."""
+    return frame.relevant.op == "-!" and frame.relevant.functor is relevant.functor

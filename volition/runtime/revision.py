@@ -237,6 +237,10 @@ class RevisingMachine(Machine):
                 if relevant.plans or relevant.attention:
                     revision.post("-", old, sources, self.it.cause)
                 break
+        if annots is SELF and belief.plain and belief.args not in table.facts:
+            belief.since = self._core.wall
+            self._base.insert(table, belief)
+            return self._raise(f, self._added[functor], belief, SELF, False)
         return self._raise(f, self._added[functor], belief, revision.add(table, belief), False)
 
     def _table(self, functor: Functor) -> Table:

@@ -150,11 +150,12 @@ NIL: Final = Nil()
 class Cons:
     """A list with a head. Its length adds to ``size`` but not to ``depth``."""
 
-    __slots__ = ("depth", "head", "plain", "size", "tail")
+    __slots__ = ("_hash", "depth", "head", "plain", "size", "tail")
 
     def __init__(self, head: Term, tail: Term) -> None:
         self.head = head
         self.tail = tail
+        self._hash = 0
         if isinstance(head, (int, str, float)):
             plain, depth, size = True, 1, 1
         else:
@@ -183,7 +184,16 @@ class Cons:
         return left == other
 
     def __hash__(self) -> int:
-        return hash(tuple(self))
+        # Each cell keeps its hash, so that a rule walking down a list does not hash it over again.
+        cells = []
+        rest: Term = self
+        while type(rest) is Cons and not rest._hash:
+            cells.append(rest)
+            rest = rest.tail
+        result = rest._hash if type(rest) is Cons else hash(rest)
+        for cell in reversed(cells):
+            result = cell._hash = hash((cell.head, result))
+        return result
 
     def __repr__(self) -> str:
         items, tail = split_list(self)

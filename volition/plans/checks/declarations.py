@@ -58,7 +58,7 @@ _FOR_PLANS: Final = {
 }
 _COMMITMENTS: Final = ("blind", "single_minded", "open_minded")
 _EVENT: Final = re.compile(r"\s*[-+^]")
-_TIME_OF_DAY: Final = re.compile(r"([01]?[0-9]|2[0-3])(:[0-5][0-9]){1,2}|24:00")
+_TIME_OF_DAY: Final = re.compile(r"([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00")
 
 
 def check(survey: Survey) -> None:

@@ -190,7 +190,7 @@ class Emitter:
             self.line("continue") if self._loops else self._otherwise()
 
     def insist(self, relation: Struct, otherwise: Callable[[], None]) -> None:
-        """Prove a comparison or an equation outside a search. ``otherwise`` must not fall through."""
+        """Prove a comparison or an equation outside a search. ``otherwise`` has to raise."""
         usual, self._otherwise = self._otherwise, otherwise
         self._prove_quickly(relation)
         self._otherwise = usual

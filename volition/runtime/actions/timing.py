@@ -106,7 +106,7 @@ def system_time(agent: Core) -> int:
 def has_elapsed(agent: Core, since: float, length: Term) -> bool:
     """For ``bdi::held``. Time counts only as far as the broker's news has come in."""
     due = since + duration(length)
-    if due <= (max(agent.heard_until or since, since) if agent.catching_up else agent.now):
+    if due <= max(agent.fired_until, since):
         return True
     agent.calendar.wake_at(due)
     return False
