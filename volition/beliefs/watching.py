@@ -84,15 +84,21 @@ class Watcher:
         return bool(self._solver.base.changed or self._signals or self._touched)
 
     def watch(
-        self, formula: Term, notify: Callable[[list[Term], list[Term]], None], template: Term = TRUE
+        self,
+        formula: Term,
+        notify: Callable[[list[Term], list[Term]], None],
+        template: Term = TRUE,
+        quietly: bool = False,
     ) -> Watch:
         """Start to watch. ``settle`` calls ``notify`` with the answers gained and lost.
 
-        The answers of the moment are in ``proofs`` at once, and count as gained.
+        The answers of the moment are in ``proofs`` at once, and count as gained unless ``quietly``.
         """
         fresh: dict[Var, Term] = {}
         watch = Watch(rename(formula, fresh), rename(template, fresh), notify)
         self._run(watch, partial(self._plant, watch))
+        if quietly:
+            watch.before.clear()
         return watch
 
     def cancel(self, watch: Watch) -> None:

@@ -8,7 +8,7 @@ from volition.beliefs.spelling import SpellingBlindSolver
 from volition.plans.vocabulary import Signature, action_name
 from volition.runtime.effects import Call
 from volition.runtime.inputs import Returned
-from volition.runtime.intention import Intention, Wait
+from volition.runtime.intention import Intention, Wait, check_headroom
 from volition.runtime.revision import BDI
 from volition.runtime.waiting import bind_copy
 from volition.terms.convert import NULL, from_python
@@ -89,6 +89,7 @@ class Acting:
             if free := variables(*action.args):
                 raise Failure("action_failed", f"{free[0].name} has no value in {brief(step)}")
             action = Struct(action.functor, tuple(map(rename, action.args)))
+        check_headroom(action)
         return signature, action, result
 
     def check_allowed(self, action: Struct) -> None:

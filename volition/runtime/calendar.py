@@ -1,4 +1,4 @@
-"""The time of day: ``bdi::now``, ``bdi::between``, schedules, and conditions that await a moment."""
+"""The time of day: ``bdi::now``, ``bdi::between``, schedules, and awaited moments."""
 
 from __future__ import annotations
 

@@ -72,7 +72,7 @@ class Cycle:
 
     @property
     def may_deliberate(self) -> bool:
-        """Whether no reflex, atomic plan or slice is half done, and there is room to intend more."""
+        """Whether no reflex, atomic plan or slice is half done, and there is room for more."""
         scheduler = self._core.scheduler
         if scheduler.current or scheduler.reflexes or (scheduler.locks and scheduler.lock):
             return False
@@ -201,7 +201,7 @@ class Cycle:
             core.desires.drop_achieved()
 
     def drop_impossible(self) -> None:
-        """Give up the goals that cannot or need not be reached, and plans whose ``during`` broke."""
+        """Give up goals that cannot or need not be reached, and plans whose ``during`` broke."""
         core = self._core
         if core.desires.has_news:
             core.desires.drop_impossible()

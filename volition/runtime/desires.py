@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Final
 from volition.beliefs.watching import Watch
 from volition.runtime.declarations import ACHIEVED, IMPOSSIBLE, WANTED, Declaration, declaration
 from volition.runtime.goal_rules import Signal, State
-from volition.runtime.intention import Intention
+from volition.runtime.intention import Intention, check_headroom
 from volition.terms.errors import Failure
-from volition.terms.model import Struct, Term, Var, is_literal
+from volition.terms.model import TRUE, Struct, Term, is_literal
 from volition.terms.order import sort_key
 from volition.terms.printing import brief, show
 from volition.terms.unification import variables
@@ -70,6 +70,7 @@ class Desires:
         self.arisen: OrderedDict[Goal, None] = OrderedDict()
         """Goals that have become desirable: options for the next deliberation."""
         self._new: OrderedDict[Term, None] = OrderedDict()
+        self._watches: list[Watch] = []
         self._reasons: Counter[Term] = Counter()
         """For each wanted goal, how many answers of ``bdi::wanted`` name it."""
         self._stirred: dict[Goal, None] = {}
@@ -81,13 +82,20 @@ class Desires:
         """Whether the pruning steps have anything to look at."""
         return bool(self._new or self._stirred or self._doubted)
 
-    def start(self) -> None:
-        """Begin to watch ``bdi::wanted``, once the beliefs and any stored records are in place."""
-        anything = Var("Goal")
-        watch = self._core.watcher.watch(Struct(WANTED, (anything,)), self._wanted, anything)
-        still = set(map(_bare, watch.proofs))
+    def follow_files(self) -> None:
+        """Watch the rules for ``bdi::wanted``: each apart, so that a faulty one spoils no other."""
+        core = self._core
+        for watch in self._watches:
+            core.watcher.cancel(watch)
+        self._watches = [
+            core.watcher.watch(rule.body or TRUE, self._wanted, rule.args[0], quietly=True)
+            for rule in core.base.table(WANTED).rows
+        ]
+        self._reasons.clear()
+        self._new.clear()
+        self._wanted([answer for watch in self._watches for answer in watch.proofs], [])
         for goal in sorted(self.records.values(), key=lambda goal: goal.place):
-            if goal.term not in still:
+            if goal.term not in self._reasons:
                 self._unwant(goal)
             elif goal.place:
                 self.arisen[goal] = None
@@ -119,7 +127,11 @@ class Desires:
                 "warning", "bdi::wanted must give a goal with no free variable", got=brief(term)
             )
             return
-        goal = self.record(term)
+        try:
+            goal = self.record(term)
+        except Failure as failure:
+            core.log("warning", "a desire was left out", goal=brief(term), cause=failure.message)
+            return
         if not goal.wanted:
             goal.wanted = True
             goal.ripe = not goal.declared.after
@@ -136,6 +148,7 @@ class Desires:
         """The record of a ground goal, made if need be."""
         goal = self.records.get(term)
         if goal is None:
+            check_headroom(term)
             made = goal = self.records[term] = Goal(term, show(term))
             self.read_declaration(goal)
             goal.watches = tuple(

@@ -85,10 +85,11 @@ class Goals:
         """``!g``: wait for the goal if it is a declared one, and say whether it is."""
         core = self._core
         goal = self.find(literal)
-        if goal is None or goal.intention in it.above():
-            # A plan for the goal that posts it again is a plain recursion.
+        if goal is None:
             return False
-        if any(other in self.closing.get(goal.term, ()) for other in it.above()):
+        runs = {goal.intention, *self.closing.get(goal.term, ())} - {None}
+        if runs and not runs.isdisjoint(it.above()):
+            # A plan for the goal that posts it again is a plain recursion.
             return False
         if goal.achieved:
             return True

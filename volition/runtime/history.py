@@ -58,6 +58,14 @@ class History:
                     literal, length, _ = part.args
                     for functor in [literal.functor] if type(literal) is Struct else self._keys:
                         self._spans[functor] = max(_span(length), self._spans.get(functor, 0))
+        kept = {self._directory(functor) for functor in self._spans.keys() & self._keys.keys()}
+        base = self._core.base
+        for table in base.tables.values():
+            if table.functor.ns == "#recent" and table.functor not in kept:
+                for entry in list(table.rows):
+                    base.delete(table, entry)
+                    for sample in self.series.pop(_series(entry), ()):
+                        self.unsaved[sample.id] = None
 
     def _directory(self, functor: Functor) -> Functor:
         return Functor.of(repr(functor), len(self._keys[functor]) + 1, "#recent")
@@ -74,7 +82,7 @@ class History:
         if entry is None:
             entry = Belief(table.functor, (*key, core.next_id()))
             core.base.insert(table, entry)
-        assert type(series := entry.args[-1]) is int
+        series = _series(entry)
         samples = self.series.setdefault(series, deque())
         sample = Sample(core.next_id(), series, core.now - age, tuple(map(rename, args)))
         samples.append(sample)
@@ -112,6 +120,12 @@ class History:
         if len(shown) == 1:
             return [sample.args[shown[0]] for sample in samples]
         return [Struct(literal.functor, sample.args) for sample in samples]
+
+
+def _series(entry: Belief) -> int:
+    series = entry.args[-1]
+    assert type(series) is int
+    return series
 
 
 def _span(length: Term) -> float:

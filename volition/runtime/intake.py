@@ -111,3 +111,4 @@ class Intake:
     def _reload(self, reload: inputs.Reload) -> None:
         self._core.loading.load_plans(reload.program)
         self._core.loading.load_beliefs(reload.program)
+        self._core.desires.follow_files()

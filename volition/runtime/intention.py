@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple
 
 from volition.plans.library import Plan, Relevant
 from volition.terms.errors import Failure
-from volition.terms.model import Struct, Term, Var, annotation, atom_name, struct
+from volition.terms.model import (
+    MAX_DEPTH,
+    Struct,
+    Term,
+    Var,
+    annotation,
+    atom_name,
+    struct,
+    too_large,
+)
 
 if TYPE_CHECKING:
     from volition.beliefs.watching import Watch
@@ -17,6 +26,12 @@ BRANCH: Final = "|"
 """The operator of the frame that runs one branch of a fork."""
 BODY: Final = "{}"
 """The operator of the frame that runs steps held in a variable."""
+
+
+def check_headroom(term: Struct) -> None:
+    """Refuse a term that is too deep for the runtime to put inside its own."""
+    if term.depth > MAX_DEPTH - 8:
+        raise too_large()
 
 
 class Cause(NamedTuple):
@@ -219,7 +234,7 @@ class Intention:
             if it.leaving or not (it.suspended or it.lost):
                 if it.leaving or it.independent or not it.waiters:
                     return False
-                pending += it.waiters.keys() - seen
+                pending += [waiter for waiter in it.waiters if waiter not in seen]
                 seen.update(it.waiters)
         return True
 

@@ -78,7 +78,7 @@ class Perception:
         functor = reading.percept.pattern.functor
         given = dict(zip(reading.percept.key, reading.key, strict=True))
         args = reading.args or tuple(given.get(at, Var()) for at in range(functor.arity))
-        return self._core.holds(Struct(IGNORED, (Struct(functor, args, FROM_PERCEPT),)))
+        return self._core.holds(Struct(IGNORED, (Struct(functor, args),)))
 
     def _raise(self, percept: Percept, args: Key, cause: Cause) -> None:
         core, functor = self._core, percept.pattern.functor

@@ -21,6 +21,7 @@ from volition.runtime.perception import FROM_PERCEPT, Device
 from volition.runtime.ports import Rows, StoreError
 from volition.runtime.saving import RECORD, Row
 from volition.terms.codec import Decoder
+from volition.terms.errors import Failure
 from volition.terms.model import Struct, Term
 
 if TYPE_CHECKING:
@@ -60,10 +61,10 @@ class Restorer:
             core.loading.load_beliefs(program)
             # Their conditions may ask how long something has held, which needs the mirrors.
             self._goals()
-        except (ValueError, LookupError, TypeError) as error:
+        except (ValueError, LookupError, TypeError, Failure) as error:
             advice = "restore a backup, or move the file away to start afresh"
             raise StoreError(f"a stored row cannot be read ({error!r}); {advice}") from error
-        core.desires.start()
+        core.desires.follow_files()
         core.calendar.start()
         core.proposals.start()
         self._carry_on()

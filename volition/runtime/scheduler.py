@@ -95,7 +95,7 @@ class Scheduler:
         self.current, self.left, intention.turn = intention, steps, 0
 
     def start(self, intention: Intention, steps: int) -> None:
-        """Let a new intention run at once, while its context still holds, unless it is outranked."""
+        """Let a new intention run at once, while its context holds, unless it is outranked."""
         first = self._first()
         outranked = first and _rank(first) < _rank(intention) and not intention.atomic
         if intention.reactive or self.current or outranked or self.lock not in (None, intention):
@@ -129,7 +129,7 @@ class Scheduler:
 
 
 def _needs_others(intention: Intention) -> bool:
-    """Whether it is held up until another intention runs. Locking those out would stop the agent."""
+    """Whether it is held up until another intention runs. Locking that out would stop both."""
     wait = intention.wait
     queues = wait is not None and (wait.kind == "claim" or (wait.kind == "turn" and not wait.ids))
     return queues or intention.paused

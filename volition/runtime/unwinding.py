@@ -282,9 +282,8 @@ class Unwinding:
                 if lost:
                     self.broken.append((it, frame))
 
-            watch = frame.marks.during = self._core.watcher.watch(form("&", *conditions), notify)
-            # It held when the plan was chosen, so even a loss before the first notice counts.
-            watch.before.clear()
+            watch = self._core.watcher.watch(form("&", *conditions), notify, quietly=True)
+            frame.marks.during = watch
             if not watch.proofs:
                 self.broken.append((it, frame))
 
