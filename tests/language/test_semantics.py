@@ -18,7 +18,8 @@ PROGRAMS = {
         "6",
     ),
     "a loop frees outer variables for each turn": (
-        "+!main <- !g(X); X = 9; .print(X). +!g(X) <- for (.member(Y, [1,2])) { X = Y; .print(X) }.",
+        "+!main <- !g(X); X = 9; .print(X). "
+        "+!g(X) <- for (.member(Y, [1,2])) { X = Y; .print(X) }.",
         "1 2 9",
     ),
     "a for can bind an outer variable": (
@@ -59,7 +60,8 @@ PROGRAMS = {
         "after",
     ),
     "a test goal falls back on its plans": (
-        "+!main <- ?v(X); .print(X); ?v(5). +?v(X) : not .ground(X) <- X = 7. -!main <- .print(no).",
+        "+!main <- ?v(X); .print(X); ?v(5). "
+        "+?v(X) : not .ground(X) <- X = 7. -!main <- .print(no).",
         "7 no",
     ),
     "a head can compute": (
@@ -134,7 +136,8 @@ PROGRAMS = {
         "g[1]",
     ),
     "fail_goal on a root goal fails that goal": (
-        "+!main <- !!g; .wait(5); .fail_goal(g); .print(caller). +!g <- .wait(99). -!g <- .print(g).",
+        "+!main <- !!g; .wait(5); .fail_goal(g); .print(caller). "
+        "+!g <- .wait(99). -!g <- .print(g).",
         "caller g",
     ),
     "atomic plans see each other's results in their contexts": (
@@ -147,7 +150,8 @@ PROGRAMS = {
         "arithmetic",
     ),
     "a free operand is named": (
-        '+!main <- X = Y + 1; .print(X). -!main[error_msg(M)] <- .substring("Y", M); .print(named).',
+        "+!main <- X = Y + 1; .print(X). "
+        '-!main[error_msg(M)] <- .substring("Y", M); .print(named).',
         "named",
     ),
     "a failure names its line and step": (
@@ -167,8 +171,8 @@ PROGRAMS = {
     ),
     "many plans are told apart by any argument": (
         "+!main <- !g(x, f(2)); !g(x, f(9)); !g(x, 3); !g(x, V); .print(V). +!g(_, 1). +!g(_, 2). "
-        "+!g(_, f(1)) <- .print(no). +!g(_, f(N)) : N > 5 <- .print(big). +!g(_, f(2)) <- .print(two). "
-        "+!g(_, X) <- .print(X).",
+        "+!g(_, f(1)) <- .print(no). +!g(_, f(N)) : N > 5 <- .print(big). "
+        "+!g(_, f(2)) <- .print(two). +!g(_, X) <- .print(X).",
         "two big 3 1",
     ),
     "a long context works": (

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from heapq import merge
 from operator import attrgetter
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Final, TypeAlias
 
 from volition.beliefs.walking import lift_arithmetic
 from volition.terms.model import SCALARS, Functor, Struct, Term, is_plain
@@ -20,6 +20,8 @@ Mask: TypeAlias = tuple[int, ...]
 Key: TypeAlias = tuple[Term, ...]
 Spelling: TypeAlias = Callable[[Term], Term]
 """Maps terms that a lookup should take as the same to one of them."""
+FEW: Final = 16
+_RANK: Final = attrgetter("rank")
 
 
 class Belief:
@@ -125,7 +127,9 @@ class Index:
         bucket = self._buckets.get(key, ())
         if not self._open:
             return bucket
-        return merge(bucket, self._open, key=attrgetter("rank")) if bucket else self._open
+        if len(bucket) + len(self._open) < FEW:
+            return sorted([*bucket, *self._open], key=_RANK)
+        return merge(bucket, self._open, key=_RANK) if bucket else self._open
 
 
 def key_of(belief: Belief, mask: Mask) -> Key | None:
@@ -137,8 +141,13 @@ def key_of(belief: Belief, mask: Mask) -> Key | None:
 
 def known(args: tuple[Term, ...]) -> tuple[Mask, Key]:
     """The positions and values of the arguments that an index can look up."""
-    mask = tuple([position for position, arg in enumerate(args) if is_plain(arg)])
-    return mask, tuple([args[position] for position in mask])
+    mask: Mask = ()
+    key: Key = ()
+    for position, arg in enumerate(args):
+        if isinstance(arg, (int, str, float)) or arg.plain:
+            mask += (position,)
+            key += (arg,)
+    return mask, key
 
 
 class Table:

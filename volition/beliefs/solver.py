@@ -5,7 +5,7 @@ The search keeps its own stack, so rules may call each other as deeply as the bu
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sized
 from enum import Enum
 from typing import Final, Literal, TypeAlias
 
@@ -33,12 +33,12 @@ from volition.terms.unification import (
     Trail,
     map_list,
     match_annots,
+    match_head,
     rebuild,
     rename,
     resolve,
     undo,
     unify,
-    unify_all,
 )
 
 Goals: TypeAlias = "tuple[Term | Refute, Goals] | None"
@@ -192,8 +192,15 @@ class Solver:
             table = self.base.table(functor)
         if table.derive:
             return (table.derive(self, tuple(map(self.evaluate, goal.args))), rest)
-        goal = self.literal(goal)
-        return self._resolutions(goal, self.candidates(table, goal.args), rest)
+        args = tuple([self.evaluate(arg) for arg in goal.args])
+        beliefs = self.candidates(table, args)
+        if not beliefs:
+            return DEAD
+        if isinstance(beliefs, Sized) and len(beliefs) == 1 and not goal.annots:
+            # With no choice to come back to, a recursion leaves nothing behind at each level.
+            return self._apply(args, next(iter(beliefs)), rest, {})
+        annots = self.literal(goal).annots if goal.annots else ()
+        return self._resolutions(Struct(functor, args, annots), beliefs, rest)
 
     def _open(self, goal: Struct, rest: Goals) -> Next:
         literal = self.literal(goal)
@@ -230,22 +237,29 @@ class Solver:
     def resolve_with(self, goal: Struct, belief: Belief, rest: Goals) -> Iterable[Goals]:
         """What is left to prove, for each way in which one fact or rule matches the goal."""
         self.spend(goal)
-        args, annots = belief.args, belief.annots
         fresh: dict[Var, Term] = {}
-        if not belief.plain:
-            if args and _differ(args[0], goal.args[0]):
-                return ()
-            args = tuple([rename(arg, fresh) for arg in args])
-        if self.spelling:
-            args, annots = tuple(map(self.spelling, args)), tuple(map(self._spell_annot, annots))
-        if not unify_all(goal.args, args, self.trail):
+        goals = self._apply(goal.args, belief, rest, fresh)
+        if goals is DEAD:
             return ()
-        if belief.body is not None:
-            rest = (rename(belief.body, fresh), rest)
         if not goal.annots:
-            return (rest,)
-        annots = tuple([rename(annot, fresh) for annot in annots])
-        return (rest for _ in match_annots(goal.annots, annots, self.trail))
+            return (goals,)
+        annots = map(self._spell_annot, belief.annots) if self.spelling else belief.annots
+        present = [rename(annot, fresh) for annot in annots]
+        return (goals for _ in match_annots(goal.annots, present, self.trail))
+
+    def _apply(
+        self, args: Key, belief: Belief, rest: Goals, fresh: dict[Var, Term]
+    ) -> Goals | Literal[Dead.END]:
+        head = tuple(map(self.spelling, belief.args)) if self.spelling else belief.args
+        if not match_head(head, args, fresh, self.trail):
+            return DEAD
+        body = belief.body
+        if type(body) is Struct and body.functor.name == "&" and body.functor.ns == SYNTAX:
+            for part in reversed(body.args):
+                rest = (rename(part, fresh), rest)
+        elif body is not None:
+            rest = (rename(body, fresh), rest)
+        return rest
 
     def _spell_annot(self, annot: Term) -> Term:
         return self.literal(annot) if type(annot) is Struct else annot
@@ -323,14 +337,3 @@ class Solver:
             result: Term = builtin.call(self.agent, args, self.evaluate)
             return result
         return resolve(term)
-
-
-def _differ(pattern: Term, value: Term) -> bool:
-    """A quick no, which saves copying the heads of rules about other goals or actions."""
-    return (
-        type(pattern) is Struct
-        and type(value) is Struct
-        and pattern.functor is not value.functor
-        and pattern.functor.plain
-        and value.functor.plain
-    )

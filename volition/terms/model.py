@@ -163,7 +163,8 @@ class Cons:
         if not isinstance(tail, (int, str, float)):
             plain = plain and tail.plain
             size += tail.size
-            depth = max(depth, tail.depth if type(tail) is Cons else tail.depth + 1)
+            below = tail.depth if type(tail) is Cons else tail.depth + 1
+            depth = below if below > depth else depth
         if depth > MAX_DEPTH or size > MAX_SIZE:
             raise too_large(depth)
         self.plain: bool = plain

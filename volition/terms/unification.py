@@ -7,6 +7,7 @@ from volition.terms.model import (
     DEFAULT,
     INTERNAL,
     OPERATOR,
+    SCALARS,
     SYNTAX,
     Collection,
     Cons,
@@ -63,6 +64,34 @@ def unify_all(lefts: Sequence[Term], rights: Sequence[Term], trail: Trail) -> bo
         if not unify(left, rights[index], trail):
             return False
     return True
+
+
+def match_head(
+    patterns: Sequence[Term], values: Sequence[Term], fresh: dict[Var, Term], trail: Trail
+) -> bool:
+    """Unify values with a renamed copy of a rule's head, building as little of it as possible.
+
+    ``fresh`` gains what each of the head's variables stands for, ready to rename the body with.
+    """
+    for index, pattern in enumerate(patterns):
+        value = deref(values[index])
+        if type(pattern) is Var and pattern not in fresh:
+            fresh[pattern] = value
+            continue
+        if type(pattern) is Cons and type(value) is Cons and not pattern.plain:
+            fits = match_head((pattern.head, pattern.tail), (value.head, value.tail), fresh, trail)
+        elif type(pattern) is Struct and type(value) is Struct and _is_bare(pattern, value):
+            same = pattern.functor is value.functor
+            fits = same and match_head(pattern.args, value.args, fresh, trail)
+        else:
+            fits = unify(value, _substitute(pattern, fresh), trail)
+        if not fits:
+            return False
+    return True
+
+
+def _is_bare(pattern: Struct, value: Struct) -> bool:
+    return pattern.functor.plain and value.functor.plain and not value.annots and not pattern.annots
 
 
 def unifiable(left: Term, right: Term) -> bool:
@@ -198,7 +227,7 @@ def _substitute(term: Term, fresh: dict[Var, Term] | None) -> Term:
     if isinstance(term, (int, str, float)) or term.plain:
         return term
     if type(term) is Struct:
-        args = tuple([_substitute(arg, fresh) for arg in term.args])
+        args = tuple([a if type(a) in SCALARS else _substitute(a, fresh) for a in term.args])
         if term.annots or term.functor.ns == OPERATOR:
             return rebuild(term.functor, args, [_substitute(a, fresh) for a in term.annots])
         return Struct(term.functor, args)
