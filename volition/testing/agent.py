@@ -22,7 +22,15 @@ from volition.terms.model import Struct, Var, make_list, struct
 from volition.terms.printing import brief
 from volition.terms.unification import variables
 from volition.testing.bench import Bench
-from volition.testing.checks import Occurrence, conditions, encode, literal_of, occurrences, term_of
+from volition.testing.checks import (
+    Occurrence,
+    check_mentioned,
+    conditions,
+    encode,
+    literal_of,
+    occurrences,
+    term_of,
+)
 from volition.testing.explaining import account
 from volition.testing.journal import Entry
 from volition.testing.scenario import Check, advice_on
@@ -62,6 +70,8 @@ class VirtualAgent:
         start = start or START
         start = start.replace(tzinfo=start.tzinfo or self._definition.world.timezone)
         self._bench = Bench(self._definition, self._program, start.timestamp() * 1000)
+        self._mentions = [clause.term for clause in self._program.clauses]
+        self._mentions += [p.pattern for p in self._definition.world.vocabulary.percepts]
         self._started = False
         self._repeating: dict[str, object] = {}
         self._checked_to = self._window = 0
@@ -77,8 +87,8 @@ class VirtualAgent:
         config = self._definition.config
         if config is None or config.broker is None:
             raise Mistake("this agent has no [broker], so it hears no messages")
-        if every is not None and not parse_duration(every):
-            raise Mistake("every must be longer than zero", "every")
+        if every is not None and parse_duration(every) < 1:
+            raise Mistake('every must be "1ms" or longer', "every")
         data, turn = encode(payload), object()
         self._repeating[topic] = turn
 
@@ -126,6 +136,7 @@ class VirtualAgent:
         for var in variables(term):
             advice = "Put text in double quotes."
             raise Mistake(f"a belief cannot hold the variable {var.name}", advice=advice)
+        self._mentions.append(term)
         self._tell(f"+{belief}", inputs.Believe(term))
 
     def forget(self, belief: str) -> None:
@@ -197,7 +208,7 @@ class VirtualAgent:
         else:
             reason = from_python("the test says so")
             answers = [struct("proposal", literal_of(goal), reason) for goal in goals or ()]
-            answers = answers or [struct("refusal", reason)]
+            answers = answers or [struct("declined", reason)]
             scripts.goals.append(Script(make_list(answers), takes=delay))
 
     # Checks
@@ -223,6 +234,7 @@ class VirtualAgent:
         """Fail if anything that is named has happened since the last checks, or holds now."""
         __tracebackhide__ = True
         parsed = Check.model_validate(check)
+        check_mentioned(parsed, self._mentions)
         for series in occurrences(parsed, self._definition.world.vocabulary):
             for occurrence in series:
                 for found in filter(occurrence.matches, self._unmatched()):

@@ -41,7 +41,7 @@ class Bench:
         self.ran: set[tuple[str, int]] = set()
         """The file and line of each plan that has run."""
         self.retained: dict[str, bytes] = {}
-        self._tickets: dict[int, Struct] = {}
+        self._tickets: dict[int, tuple[Struct, int]] = {}
         self._inbox: deque[Input] = deque()
         self._backlog: list[tuple[str, bytes]] = []
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
@@ -53,7 +53,7 @@ class Bench:
 
     def ticket(self, goal: Struct) -> int:
         """A number under which the end of a goal is noted."""
-        self._tickets[ticket := next(self._ties)] = goal
+        self._tickets[ticket := next(self._ties)] = (goal, len(self.journal))
         return ticket
 
     def boot(self) -> None:
@@ -178,13 +178,16 @@ class Bench:
             case effects.Log():
                 self._log(effect)
             case effects.Finished(ticket, succeeded, reason):
-                goal, kind = self._tickets.pop(ticket), "achieved" if succeeded else "given_up"
-                text = f"{brief(goal)} {'succeeded' if succeeded else f'failed: {reason}'}"
-                # A declared goal's end has been noted already, from the log.
-                if not any(e.kind == kind and e.term == goal for e in self.journal[-20:]):
-                    self.journal.append(Entry(self.now, kind, text, goal))
+                self._finished(*self._tickets.pop(ticket), succeeded, reason)
             case effects.Stop():
                 self._log(effects.Log("info", "the agent has stopped, by .stopMAS"))
+
+    def _finished(self, goal: Struct, since: int, succeeded: bool, reason: str) -> None:
+        kind = "achieved" if succeeded else "given_up"
+        text = f"{brief(goal)} {'succeeded' if succeeded else f'failed: {reason}'}"
+        # A declared goal's end has been noted already, from the log.
+        if not any(entry.kind == kind and entry.term == goal for entry in self.journal[since:]):
+            self.journal.append(Entry(self.now, kind, text, goal))
 
     def _log(self, log: effects.Log) -> None:
         entry = Entry(self.now, _ENDS.get(log.event, "log"), log_line(log))

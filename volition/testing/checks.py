@@ -1,12 +1,14 @@
 """Holding what an agent did, and what it believes, against what a test expects."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import partial
 from typing import Any, Final
 
+from volition.beliefs.walking import structures
 from volition.brokers.topics import Filter, Trie
 from volition.plans.parser import parse_term
 from volition.plans.program import LoadError
@@ -119,6 +121,19 @@ def _check_known(kind: str, step: Struct, vocabulary: Vocabulary) -> None:
     if not 0 <= len(signature.parameters) - len(step.args) <= signature.optional:
         advice = f"It is {name}({', '.join(signature.parameters)}). Write _ for any value."
         raise Mistake(f"{brief(step)} has the wrong number of arguments", advice=advice)
+
+
+def check_mentioned(check: Check, terms: Iterable[Term]) -> None:
+    """Forbidding a belief or goal that the agent's terms never mention could not fail."""
+    known = {repr(part.functor) for term in terms for part in structures(term, plain=True)}
+    for kind in ("belief", "goal", "achieved", "given_up", "pending"):
+        for term in map(term_of, getattr(check, kind) or ()):
+            if type(term) is not Struct or not term.functor.plain or term.functor.ns == "bdi":
+                continue
+            if (name := repr(term.functor)) not in known:
+                near = get_close_matches(name, known, 1)
+                advice = f"Did you mean {near[0]}?" if near else ""
+                raise Mistake(f"nothing in this agent mentions {name}", advice=advice)
 
 
 def _message(check: Check, topic: str) -> Occurrence:

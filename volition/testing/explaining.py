@@ -22,9 +22,10 @@ def account(
     headline: str, bench: Bench, culprit: Entry | None = None, formula: Term | None = None
 ) -> str:
     """``culprit`` is what should not have happened, and ``formula`` a condition that was wrong."""
+    now = Entry(bench.now, "log", "(now)")
     sections = {
         "why": list(_chain(bench.rows, culprit)) if culprit else [],
-        "what happened (> to the agent, < from it)": timeline(bench.journal),
+        "what happened (> to the agent, < from it)": timeline([*bench.journal, now]),
     }
     if bench.core and not culprit:
         sections["what it believes"] = _few(_beliefs(bench.rows, formula))
@@ -52,12 +53,12 @@ def _chain(rows: Rows, culprit: Entry) -> Iterator[str]:
 
 
 def _beliefs(rows: Rows, formula: Term | None) -> list[str]:
-    """Those that a condition names or, if it names none, the newest."""
+    """Those that a condition names or, if it names none, those that came from outside."""
     names = {part.functor.name for part in structures(formula or 0, plain=True)}
     beliefs = views.beliefs(rows)
     named = [belief for belief in beliefs if belief["name"] in names]
-    shown = named or sorted(beliefs, key=lambda belief: -belief["since"])
-    return [belief["text"] for belief in shown]
+    shown = named or [belief for belief in beliefs if belief["source"] != "self"] or beliefs
+    return [belief["text"] for belief in sorted(shown, key=lambda belief: -belief["since"])]
 
 
 def _desires(core: Core) -> Iterator[str]:

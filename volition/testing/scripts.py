@@ -89,7 +89,7 @@ def _next(answers: deque[Script], id: int) -> tuple[float, Returned]:
 
 def _follow(script: Script, id: int, error: str) -> tuple[float, Returned]:
     failure = None if script.fails is None else Failure(error, script.fails)
-    return script.takes, Returned(id, script.value, failure)
+    return script.takes, Returned(id, script.value, failure, "a scripted model")
 
 
 def _finish(work: Coroutine[Any, Any, T]) -> T:
