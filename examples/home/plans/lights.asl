@@ -1,0 +1,11 @@
+// Motion lights a room, dimly at night, until five minutes after the last movement.
++motion(Room) <- +occupied(Room)[ttl("5m")].
+
++occupied(Room) : bdi::between("22:00", "06:00") <- light(Room, 10).
++occupied(Room) <- light(Room, 100).
+-occupied(Room) : not manual(Room) <- light(Room, 0).
+
+// The wall dimmer overrides all that for an hour.
++dimmed(Room, Percent) <- +manual(Room)[ttl("1h")]; light(Room, Percent).
+-manual(Room) <- light(Room, 0).
+bdi::ignored(motion(Room)) :- manual(Room).
