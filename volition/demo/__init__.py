@@ -1,0 +1,1 @@
+"""``volition demo``: the cold-room example, with a broker and simulated rooms."""
