@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Final, TypeAlias
 
-from volition.beliefs.solver import OutOfFuel
+from volition.beliefs.solver import Goals, OutOfFuel, Refute
 from volition.runtime.simulation import Simulation, bdi, template
 from volition.terms.errors import Failure
-from volition.terms.model import TRUE, Functor, Struct, Term, Var, deref
+from volition.terms.model import Functor, Struct, Term, Var, deref
 from volition.terms.syntax import form, form_name
 from volition.terms.unification import rename, resolve, undo, unify, variables
 
@@ -187,8 +187,7 @@ class Grounder:
         fluent = literal.functor in self._fluents
         for rule in solver.candidates(table, literal.args) if table.irregular or not fluent else ():
             for rest in () if fluent and rule.plain else solver.resolve_with(literal, rule, None):
-                body = rest[0] if rest and isinstance(rest[0], Struct) else TRUE
-                yield from self._unfold(body, (*callers, (caller, literal.size)), loose)
+                yield from self._all(_listed(rest), (*callers, (caller, literal.size)), loose)
             undo(solver.trail, mark)
 
     def _varies(self, formula: Struct) -> bool:
@@ -205,6 +204,15 @@ class Grounder:
     def _unknown(self, formula: Struct) -> Proof:
         self.opaque.update(dict.fromkeys(self._fluents_read(formula)))
         return (None,)
+
+
+def _listed(goals: Goals) -> list[Term]:
+    parts = []
+    while goals:
+        part, goals = goals
+        assert not isinstance(part, Refute)
+        parts.append(part)
+    return parts
 
 
 def _copy(literal: Struct) -> Struct:

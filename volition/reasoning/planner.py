@@ -113,7 +113,8 @@ class Planner:
     ) -> tuple[list[Struct], str]:
         """Ask; and while the answer is faulty, ask again with the whole problem and the fault."""
         room = model.prompt_tokens - min(REPAIR_TOKENS, model.prompt_tokens // 4)
-        divide, faults = problem.divisible, []
+        divide = problem.divisible
+        faults: list[str] = []
         repair: list[dict[str, str]] = []
         while True:
             opening, schema = await slices.run(partial(problem.prompt, self._mission, room, divide))

@@ -118,7 +118,7 @@ class Words:
         return briefing.relevant(self._simulation, named)
 
     def accept(self, answer: str) -> list[Struct]:
-        """``proposal(Goal, Reason)`` for each listed goal in an answer, or one ``declined(Why)``."""
+        """``proposal(Goal, Reason)`` for each listed goal, or else one ``declined(Why)``."""
         proposals: dict[Struct, str] = {}
         why = f"{CANNOT}."
         for line in answer.splitlines()[: 4 * MAX_GOALS]:
