@@ -105,8 +105,11 @@ def test_a_reading_takes_the_same_steps_however_many_rooms_there_are(monkeypatch
 
 
 def test_a_rule_with_endless_proofs_is_still_watched():
-    agent = Agent("""reach(A, B) :- link(A, B).  reach(A, C) :- link(A, B) & reach(B, C).
-        link(a, b). link(b, a).  !g.  +!g <- .wait(go & reach(a, b)); .print(on).""")
+    agent = Agent(
+        """reach(A, B) :- link(A, B).  reach(A, C) :- link(A, B) & reach(B, C).
+        link(a, b). link(b, a).  !g.  +!g <- .wait(go & reach(a, b)); .print(on).""",
+        limits=Limits(query_steps=5000),
+    )
     assert agent.believe("go").lines == ["on"]
 
 
@@ -125,3 +128,8 @@ def test_a_desire_whose_rule_never_ends_stops_no_other():
         limits=Limits(query_steps=5000),
     )
     assert agent.believe("x").lines == ["b"] and agent.logged("does a rule never end")
+
+
+def test_a_condition_that_undoes_itself_does_not_hang_the_agent():
+    agent = Agent("p :- not bdi::held(p, 0).  +!a <- .print(a).")
+    assert agent.adopt("a").lines == ["a"]

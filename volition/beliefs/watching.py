@@ -8,11 +8,12 @@ An answer holds while it has at least one proof in the tree.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
-from volition.beliefs.base import Belief, Table, key_of
+from volition.beliefs.base import Belief, Mask, Table, key_of
 from volition.beliefs.solver import DEAD, Goals, OutOfFuel, Refute, Solver
 from volition.beliefs.walking import structures
 from volition.terms.errors import Failure
@@ -20,6 +21,8 @@ from volition.terms.model import FALSE, TRUE, Struct, Term, Var, deref, too_larg
 from volition.terms.syntax import NOT, RELATIONS, form_name
 from volition.terms.unification import rename, undo, variables
 
+MAX_ROUNDS: Final = 32
+"""Conditions that feed on each other's notices may never come to rest, and must not hang us."""
 Branch: TypeAlias = "list[Node | tuple[Watch | Node, Term]]"
 """Nodes, and proofs with the watch or negation that counts each."""
 
@@ -71,6 +74,7 @@ class Watcher:
         self._solver = solver
         self._report = report
         self._readers: dict[Hashable, dict[Node, None]] = {}
+        self._lookups: Counter[tuple[Table, Mask]] = Counter()
         self._signals: list[Hashable] = []
         self._work: list[Callable[[], None]] = []
         self._negations: dict[Node, None] = {}
@@ -118,7 +122,9 @@ class Watcher:
 
     def settle(self) -> None:
         """Bring every watch up to date, and only then tell each what it gained and lost."""
-        while self.unsettled:
+        rounds = MAX_ROUNDS
+        while self.unsettled and rounds:
+            rounds -= 1
             self._catch_up()
             touched, self._touched = self._touched, {}
             for watch in touched:
@@ -335,13 +341,26 @@ class Watcher:
     def _subscribe(self, node: Node, reads: Iterable[Hashable]) -> None:
         old, node.reads = node.reads, tuple(dict.fromkeys(reads))
         for read in node.reads:
-            self._readers.setdefault(read, {})[node] = None
+            if read not in self._readers:
+                self._readers[read] = {}
+                self._count_lookup(read, 1)
+            self._readers[read][node] = None
         for read in set(old).difference(node.reads) if old else ():
             readers = self._readers[read]
             del readers[node]
             if not readers:
                 del self._readers[read]
+                self._count_lookup(read, -1)
                 self.on_unread(read)
+
+    def _count_lookup(self, read: Hashable, change: int) -> None:
+        """Have a table report its changes for only as long as some condition reads it."""
+        if isinstance(read, tuple) and isinstance(table := read[0], Table):
+            kind = (table, read[1])
+            self._lookups[kind] += change
+            table.watched[read[1]] = None
+            if not self._lookups[kind]:
+                del self._lookups[kind], table.watched[read[1]]
 
     def _prove(self, branch: Branch, sink: Watch | Node, answer: Term) -> None:
         branch.append((sink, answer))

@@ -41,7 +41,7 @@ def _heading(plan: dict[str, Any]) -> str:
     record = f"{plan['successes']} succeeded, {plan['failures']} failed"
     if "by" not in plan:
         return f"{plan['file']}:{plan['line']}: {record}"
-    return f"{plan['id']}, learned from {plan['by']}: {record}" + ", retired" * plan["retired"]
+    return f"{plan['id']}, learned from {plan['by']}: {record}{', retired' * plan['retired']}"
 
 
 def _forget(folder: Path, id: str) -> None:

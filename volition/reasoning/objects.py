@@ -70,7 +70,8 @@ class Objects:
         root = self._root((name, place))
         if root not in self._kinds:
             self._kinds[root] = self._gather(root)
-        return self._kinds[root]
+        named = schema.get("type", "string") == "string"
+        return self._kinds[root] if named else Kind(self._kinds[root].values)
 
     def choices(self, step: Struct, place: int) -> list[Term]:
         """The values that a search tries for an argument."""

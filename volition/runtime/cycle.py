@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from volition.runtime.core import Core
 
 TIMERS_PER_CYCLE: Final = 16
+PRUNINGS_PER_CYCLE: Final = 8
 INTENTIONS: Final = "intentions"
 """The signal for conditions that read the agent's own desires and intentions."""
 
@@ -203,10 +204,15 @@ class Cycle:
     def drop_impossible(self) -> None:
         """Give up goals that cannot or need not be reached, and plans whose ``during`` broke."""
         core = self._core
-        if core.desires.has_news:
-            core.desires.drop_impossible()
-        if core.unwinding.broken:
-            core.unwinding.fail_broken()
+        # An ending is news itself. None is left over, so that a commit holds all that is known.
+        for _ in range(PRUNINGS_PER_CYCLE):
+            if core.desires.has_news:
+                core.desires.drop_impossible()
+            if core.unwinding.broken:
+                core.unwinding.fail_broken()
+            if not (core.watcher.unsettled or core.desires.has_news or core.mirrors.asked):
+                return
+            self.drop_achieved()
 
 
 def _attach(it: Intention, event: Event) -> None:

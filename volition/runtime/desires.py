@@ -19,7 +19,8 @@ from volition.terms.unification import variables
 if TYPE_CHECKING:
     from volition.runtime.core import Core
 
-NEW_PER_CYCLE: Final = 16
+NEW_AT_ONCE: Final = 4
+"""Taking on a desire is slow enough that thousands in one go would delay a reflex."""
 
 
 @dataclass(slots=True, eq=False)
@@ -174,7 +175,7 @@ class Desires:
 
     def drop_achieved(self) -> None:
         """End the goals that are achieved, and note those that have become desirable."""
-        for _ in range(min(len(self._new), NEW_PER_CYCLE)):
+        for _ in range(min(len(self._new), NEW_AT_ONCE)):
             self._want(self._new.popitem(last=False)[0])
         signal = self._core.goals.signal
         stirred, self._stirred = self._stirred, {}

@@ -159,7 +159,8 @@ def _trimmed(facts: list[Struct], used: dict[Term, None], simulation: Simulation
 
 def _connected_first(facts: list[Struct], own: Iterable[Term]) -> list[Struct]:
     """In an order in which each lookup knows as much as it can."""
-    bound, left, ordered = set(own), {fact: set(_leaves(fact)) for fact in facts}, []
+    bound, left = set(own), {fact: set(_leaves(fact)) for fact in facts}
+    ordered: list[Struct] = []
     while left and len(ordered) < MAX_CONTEXT:
         fact = min(
             left, key=lambda f: (bool(left[f]) and bound.isdisjoint(left[f]), len(left[f] - bound))
@@ -173,7 +174,8 @@ def _variables(
     verifier: Verifier, steps: Sequence[Checked], objects: list[Term]
 ) -> dict[Term, Var]:
     """A variable for each object, named as the author named an argument where it stands."""
-    goal, names = verifier.goal, {}
+    goal = verifier.goal
+    names: dict[Term, str] = {}
     for step in reversed([checked.step for checked in steps]):
         signature = verifier.repertoire.signature(step)
         names.update(zip(step.args, signature.parameters if signature else (), strict=False))

@@ -158,7 +158,7 @@ class Improvising:
             self._give_up(goal, Failure("not_approved", "the new plan was not approved"))
 
     def _run(self, goal: Goal, steps: list[Checked], origin: str, note: Struct) -> None:
-        core, root = self._core, goal.intention and goal.intention.frame
+        core, root = self._core, goal.intention.frame if goal.intention else None
         assert root is not None
         label = struct("improvised", annots=(note,))
         term = monitoring.monitored(goal.term, steps, goal.declared.settle, label)

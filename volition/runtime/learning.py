@@ -102,7 +102,7 @@ class Lessons:
     def take_rows(self) -> dict[str, str | None]:
         """The rows that have changed since the last call."""
         unsaved, self.unsaved = self.unsaved, {}
-        return {id: lesson and lesson.row() for id, lesson in unsaved.items()}
+        return {id: lesson.row() if lesson else None for id, lesson in unsaved.items()}
 
     def about(self, goal: Struct) -> Iterator[tuple[str, Lesson]]:
         """Those still in use for a kind of goal: the reliable first, then the short."""
