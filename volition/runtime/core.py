@@ -100,7 +100,6 @@ class Core:
         self.timers.handlers["stop"] = self.stop
         self.timers.handlers["at"] = lambda event: self.events.post_trigger(event, Cause(".at"))
         self.scheduler = Scheduler()
-        self.trace = Trace(self)
         self.events = Events(self)
         self.revision = Revision(self)
         self.machine = RevisingMachine(self)
@@ -110,6 +109,7 @@ class Core:
         self.approvals = Approvals(self)
         self.acting = Acting(self)
         self.outbox = Outbox(self)
+        self.trace = Trace(self)
         self.desires = Desires(self)
         self.goals = Goals(self)
         self.improvising = Improvising(self)
