@@ -6,6 +6,7 @@ import pytest
 
 from tests.harness import Agent
 from volition.plans.parser import parse_term
+from volition.runtime import inputs
 from volition.runtime.ports import Limits
 
 VALUES = ("1", "2", "3")
@@ -131,5 +132,7 @@ def test_a_desire_whose_rule_never_ends_stops_no_other():
 
 
 def test_a_condition_that_undoes_itself_does_not_hang_the_agent():
-    agent = Agent("p :- not bdi::held(p, 0).  +!a <- .print(a).")
-    assert agent.adopt("a").lines == ["a"]
+    agent = Agent("p :- x & not bdi::held(p, 0).  +!a <- .print(a).")
+    agent.core.feed(inputs.Believe(parse_term("x")))
+    agent.core.feed(inputs.Adopt(parse_term("a")))
+    assert agent.run(1).lines == ["a"]

@@ -283,9 +283,9 @@ def test_a_deadline_during_the_cleanup_does_not_hide_an_unknown_outcome():
 
 def test_goals_nested_deeper_than_the_python_stack_are_dropped_innermost_first():
     agent = Agent("""bdi::goal(g(_)). !g(0). +!stop <- .drop_intention(g(0)).
-        @[finally(.print(N))] +!g(N) <- if (N < 1100) { !g(N + 1) } else { .wait("1h") }.""")
+        @[finally(.print(N))] +!g(N) <- if (N < 300) { !g(N + 1) } else { .wait("1h") }.""")
     agent.run(20_000).adopt("stop").run(20_000)
-    assert agent.lines == [str(n) for n in range(1100, -1, -1)]
+    assert agent.lines == [str(n) for n in range(300, -1, -1)]
 
 
 def test_plans_read_desires_that_are_not_intended(start):

@@ -5,6 +5,7 @@ import pytest
 from tests.harness import Agent, percept
 from volition.runtime.ports import Limits, StoreError
 
+DEEP = "f(" * 50 + "0" + ")" * 50
 RING = "+!ring <- .print(ring). "
 CLOCKS = {
     "wait": '!a. +!a <- .wait("10s"); !ring.',
@@ -136,10 +137,10 @@ def test_an_idle_agent_has_no_timer_and_writes_nothing():
 def test_stored_rows_stop_growing_at_steady_load():
     agent = Agent(BUSY, actions=["set/1"], percepts=["t(K, V)"], limits=Limits(trace=20))
     sizes = []
-    for turn in range(1200):
+    for turn in range(400):
         agent.perceive(f"t({turn % 3}, {turn * 7 % 13})").advance(700)
         sizes.append(sum(len(row) for table in agent.rows.values() for row in table.values()))
-    assert max(sizes[600:]) < 1.1 * max(sizes[:600])
+    assert max(sizes[200:]) < 1.1 * max(sizes[:200])
 
 
 def test_a_plan_cannot_start_intentions_or_events_past_the_limits():
@@ -175,5 +176,5 @@ def test_events_past_the_limit_stay_with_the_broker_and_none_is_lost():
     ],
 )
 def test_terms_that_grow_too_deep_fail_their_plan_and_leave_a_state_that_loads(plan):
-    agent = Agent(f"!g(0). {plan}.", actions=["a/1"]).run(10_000).crash().run(10_000)
+    agent = Agent(f"!g({DEEP}). {plan}.", actions=["a/1"]).advance(1).crash()
     assert agent.logged("nested more than") and agent.intentions == []

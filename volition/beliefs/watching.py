@@ -21,7 +21,7 @@ from volition.terms.model import FALSE, TRUE, Struct, Term, Var, deref, too_larg
 from volition.terms.syntax import NOT, RELATIONS, form_name
 from volition.terms.unification import rename, undo, variables
 
-MAX_ROUNDS: Final = 32
+MAX_ROUNDS: Final = 8
 """Conditions that feed on each other's notices may never come to rest, and must not hang us."""
 Branch: TypeAlias = "list[Node | tuple[Watch | Node, Term]]"
 """Nodes, and proofs with the watch or negation that counts each."""

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from volition.plans.library import HOLDS, Plan, Relevant
+from volition.plans.vocabulary import action_name
 from volition.runtime.events import GOALS
 from volition.runtime.intention import (
     BRANCH,
@@ -269,7 +270,8 @@ class Unwinding:
 
     def _report(self, level: str, event: str, frame: Frame, ending: Ending) -> None:
         file, line = (annotation(ending.annots, name) for name in ("code_src", "code_line"))
-        trigger = frame.relevant.op + brief(Struct(frame.relevant.functor, frame.args))
+        args = f"({','.join(map(brief, frame.args))})" if frame.args else ""
+        trigger = frame.relevant.op + action_name(frame.relevant.functor) + args
         place = {"at": f"{file}:{line}"} if line else {}
         self._core.log(level, event, plan=trigger, cause=ending.reason, **place)
 
