@@ -1,4 +1,4 @@
-"""LangGraph's side of ``steps.py``: prints the seconds for each shape. Runs in its own environment."""
+"""LangGraph's side of ``steps.py``: prints the seconds for each shape, in its own environment."""
 
 import asyncio
 import json

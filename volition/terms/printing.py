@@ -73,12 +73,32 @@ def plain_text(term: Term) -> str:
 
 def brief(term: Term, limit: int = 200) -> str:
     """For a message: at most ``limit`` characters, and never failing."""
+    if type(term) is Struct and (text := _flat(term, limit)):
+        return text
     printer = _Printer(limit)
     with suppress(Failure, RecursionError):
         printer.term(term)
         if len(text := printer.text()) <= limit:
             return text
     return printer.text()[: max(limit - 3, 0)] + "..."
+
+
+def _flat(term: Struct, limit: int) -> str | None:
+    """The usual literal, whose arguments are short texts, numbers and atoms, with no printer."""
+    if term.annots or not term.functor.plain:
+        return None
+    parts = []
+    for arg in term.args:
+        if type(arg) is str and len(arg) < limit:
+            parts.append(_quote(arg, '"'))
+        elif type(arg) is int or type(arg) is float:
+            parts.append(_scalar(arg))
+        elif type(arg) is Struct and not (arg.args or arg.annots) and arg.functor.plain:
+            parts.append(_functor(arg.functor))
+        else:
+            return None
+    text = f"{_functor(term.functor)}({','.join(parts)})" if parts else _functor(term.functor)
+    return text if len(text) <= limit else None
 
 
 def _scalar(value: float | str) -> str:
