@@ -68,16 +68,19 @@ class SqliteStore:
     async def _sync(self) -> None:
         # Only the wait for a slow disk leaves the event loop. For a fast one the hand-over would
         # double the cost, and a thread that wrote the rows would wait for the GIL after each.
-        began = monotonic()
         if self._disk_is_slow:
-            syncing = self._syncer.submit(self._db.commit)
+            syncing = self._syncer.submit(self._timed_commit)
             try:
                 await asyncio.wrap_future(syncing)
             finally:  # Even if cancelled, hand the connection on only once it is free.
                 with suppress(CancelledError):
                     syncing.exception()
         else:
-            self._db.commit()
+            self._timed_commit()
+
+    def _timed_commit(self) -> None:
+        began = monotonic()
+        self._db.commit()
         self._disk_is_slow = monotonic() - began > SLOW_SECONDS
 
     def close(self) -> None:

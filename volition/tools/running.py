@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import copy_context
@@ -36,6 +37,8 @@ class Toolbox:
         self._loop = asyncio.get_running_loop()
         self._open: dict[int, asyncio.TimerHandle | None] = {}
         self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._outcomes: deque[Returned] = deque()
+        self._collecting = False
 
     def start(self, call: Call) -> None:
         """Begin a call."""
@@ -69,8 +72,17 @@ class Toolbox:
             outcome = Returned(call.id, tool.result(tool.function(*tool.arguments(call.args))))
         except BaseException as error:  # Not even sys.exit in a tool ends more than its step.
             outcome = _raised(call, error)
-        with suppress(RuntimeError):  # The event loop has closed.
-            self._loop.call_soon_threadsafe(self._end, outcome)
+        self._outcomes.append(outcome)
+        # Waking the loop costs a switch of threads, so calls that end together share one.
+        if not self._collecting:
+            self._collecting = True
+            with suppress(RuntimeError):  # The event loop has closed.
+                self._loop.call_soon_threadsafe(self._collect)
+
+    def _collect(self) -> None:
+        self._collecting = False
+        while self._outcomes:
+            self._end(self._outcomes.popleft())
 
     async def _await(self, tool: Tool, call: Call) -> None:
         KEY.set(call.key)
@@ -111,32 +123,50 @@ def _raised(call: Call, error: BaseException) -> Returned:
 
 
 class _Threads:
-    """Reused daemon threads. The standard pool would make exit wait for a call that hangs."""
+    """Reused daemon threads. The standard pool would make exit wait for a call that hangs.
+
+    While jobs wait there is always a spare thread, and the one that takes a job starts the next
+    spare. So a burst of quick calls needs few threads, and the loop never waits to start many.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = f"tool-{name}"
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._lock = threading.Lock()
-        self._threads = 0
-        self._unfinished = 0
+        self._threads = self._spare = 0
 
     def submit(self, job: Callable[[], None]) -> None:
         with self._lock:
-            if self._threads <= self._unfinished and self._threads < MAX_THREADS:
-                threading.Thread(target=self._work, name=self._name, daemon=True).start()
-                self._threads += 1
-            self._unfinished += 1
-        self._jobs.put(job)
+            self._keep_a_spare()
+            self._jobs.put(job)
+
+    def _keep_a_spare(self) -> None:
+        if not self._spare and self._threads < MAX_THREADS:
+            threading.Thread(target=self._work, name=self._name, daemon=True).start()
+            self._threads += 1
+            self._spare += 1
 
     def _work(self) -> None:
+        while job := self._next_job():
+            job()
+            with self._lock:
+                self._spare += 1
+
+    def _next_job(self) -> Callable[[], None] | None:
+        """None ends a thread that has been idle for long."""
         while True:
             try:
-                self._jobs.get(timeout=IDLE_SECONDS)()
+                job = self._jobs.get(timeout=IDLE_SECONDS)
             except Empty:
                 with self._lock:
-                    if self._threads > self._unfinished:
+                    if self._jobs.empty():
                         self._threads -= 1
-                        return
+                        self._spare -= 1
+                        return None
             else:
                 with self._lock:
-                    self._unfinished -= 1
+                    self._spare -= 1
+                    if not self._jobs.empty():
+                        with suppress(RuntimeError):  # Then the others wait for a free thread.
+                            self._keep_a_spare()
+                return job
