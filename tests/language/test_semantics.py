@@ -69,6 +69,11 @@ PROGRAMS = {
         ".print(M). +!twice(X, X * 2).",
         "4",
     ),
+    "a rule can be a function": (
+        '{ register_function("sum", 2) } { register_function("sum", 2, "plus") } '
+        "sum(A, B, A + B). +!main : sum(1, 2) > 2 <- .print(plus(sum(1, 2), 4) * 2).",
+        "14",
+    ),
     "an initial belief can compute": ("n(2 * 3). +!main : n(6) <- .print(yes).", "yes"),
     "a rule can remember its answers": (
         "fib(0, 0). fib(1, 1). fib(N, F) :- N > 1 & fib(N - 1, A) & fib(N - 2, B) & F = A + B & "

@@ -139,6 +139,9 @@ class Builder:
         name = self._name(word)
         if name in _CONSTANTS and not args and not annots:
             return self._node(_CONSTANTS[name], parts)
+        if rule := self.scope.functions.get((name, len(args))):
+            query = Struct(Functor.of(rule, len(args), self.scope.namespace), args, annots)
+            return self._node(Struct(Functor.of(".value_of", 1, INTERNAL), (query,)), parts)
         return self._node(Struct(Functor.of(name, len(args)), args, annots), parts)
 
     def _name(self, word: Token) -> str:

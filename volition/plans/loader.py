@@ -16,6 +16,7 @@ from volition.plans.patterns import expand, is_pattern
 from volition.plans.program import Clause, LoadError, Place, Problem, Program, Source
 from volition.terms.errors import Failure
 from volition.terms.model import DEFAULT, TRUE, Struct, Term, atom_name
+from volition.terms.printing import plain_text
 from volition.terms.syntax import PLAN
 
 __all__ = ["load", "load_text"]
@@ -244,9 +245,11 @@ class _File:
             case ("namespace", name, *kind) if len(kind) < 2:
                 declared = self._declare(name, kind[0] if kind else None, place)
                 self.scope.namespace = declared if begins else self.scope.namespace
+            case ("register_function", str() as rule, int() as arity, *alias) if len(alias) < 2:
+                self.scope.functions[plain_text(alias[0]) if alias else rule, arity] = rule
             case ("register_function", *_):
                 advice = "Define the function in tools.py, with @function."
-                raise _mistake(place, "register_function needs Java", advice)
+                raise _mistake(place, "registering a class needs Java", advice)
             case _:
                 advice = (
                     'There are { include("file.asl") }, { begin namespace(x) } ... { end }'

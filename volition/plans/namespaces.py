@@ -24,6 +24,8 @@ class Scope:
 
     namespace: str = DEFAULT
     local: dict[str, str] = field(default_factory=dict)
+    functions: dict[tuple[str, int], str] = field(default_factory=dict)
+    """The rules that ``register_function`` has made functions of, by name and arity."""
 
     def named(self, name: str) -> str:
         """The namespace that ``name::`` means here."""

@@ -57,7 +57,9 @@ class Problem:
 
     def __str__(self) -> str:
         place = self.place
-        lines = [f"{place.source.name}:{place.line}:{place.column}: {self.severity}: {self.message}"]
+        lines = [
+            f"{place.source.name}:{place.line}:{place.column}: {self.severity}: {self.message}"
+        ]
         begin = max(place.start - place.column + 1, place.start - 100)
         shown = place.source.text[begin : place.start + 100].split("\n")[0].replace("\t", " ")
         if shown.strip():

@@ -20,6 +20,7 @@ from volition.terms.model import (
     Struct,
     Term,
     Var,
+    check_headroom,
     is_plain,
     make_list,
     struct,
@@ -250,6 +251,7 @@ class Machine:
             goal = rename(Struct(functor, args, annots))
             assert type(goal) is Struct
             args, annots = goal.args, goal.annots
+        check_headroom(*args, *annots)
         core.events.post("+!", functor, args, annots, self.it.cause)
         return self.proceed()
 

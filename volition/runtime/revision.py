@@ -11,7 +11,7 @@ from volition.runtime.intention import Cause, Frame
 from volition.runtime.machine import Args, Machine
 from volition.terms.durations import duration
 from volition.terms.errors import Failure
-from volition.terms.model import SOURCE_SELF, Functor, Struct, Term, Var, annotation
+from volition.terms.model import SOURCE_SELF, Functor, Struct, Term, Var, annotation, check_headroom
 from volition.terms.printing import brief, show
 from volition.terms.syntax import PLAN, RULE
 from volition.terms.unification import match_annots, rename, resolve, undo, unify_all
@@ -152,6 +152,7 @@ def new_belief(term: Struct) -> Belief:
     head = copy.args[0] if copy.functor is RULE else copy
     if type(head) is not Struct or not head.functor.plain:
         raise Failure("constraint_failed", f"{brief(term)} cannot be a belief")
+    check_headroom(*head.args, *head.annots)
     belief = Belief.of(copy)
     belief.annots = with_source(belief.annots)
     return belief

@@ -271,6 +271,13 @@ def too_large(depth: int = MAX_DEPTH) -> Failure:
     return Failure("limit_exceeded", f"a term has more than {MAX_SIZE:,} parts")
 
 
+def check_headroom(*terms: Term) -> None:
+    """Refuse a term that is too deep for the runtime to wrap in its own, as storing it does."""
+    for term in terms:
+        if not isinstance(term, (int, str, float)) and term.depth > MAX_DEPTH - 8:
+            raise too_large()
+
+
 def is_plain(term: Term) -> bool:
     """Whether the term unifies with another plain term exactly when the two are equal."""
     return isinstance(term, (int, str, float)) or term.plain

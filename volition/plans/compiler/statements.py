@@ -106,8 +106,10 @@ class Body(Emitter):
     def literal(self, term: Term) -> str:
         """The functor, arguments and annotations of a literal, as arguments to a call."""
         if type(term) is Struct and term.functor.plain and not term.annots:
-            args = self.tuple_of([self.value(arg) for arg in term.args])
-            return f"{self.constant(term.functor)}, {args}, SELF"
+            values = [self.temp(self.value(arg)) for arg in term.args]
+            for value in values:
+                self.line(f"if type({value}) not in SCALARS: check_headroom({value})")
+            return f"{self.constant(term.functor)}, {self.tuple_of(values)}, SELF"
         return f"*parts({self.resolved(term)})"
 
     def goal(self, term: Term) -> str:

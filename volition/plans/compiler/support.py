@@ -16,6 +16,7 @@ from volition.terms.model import (
     Term,
     Var,
     annotation,
+    check_headroom,
     deref,
     is_plain,
     make_list,
@@ -61,11 +62,13 @@ def resolve_goal(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], Sequence[Var
         elif type(arg) not in SCALARS and not is_plain(arg := resolve(arg)):
             free += variables(arg)
         resolved.append(arg)
+    check_headroom(*resolved)
     return tuple(resolved), free
 
 
 def goal_parts(term: Term) -> tuple[Functor, tuple[Term, ...], tuple[Term, ...], Sequence[Var]]:
     """Like ``parts``, and then the free variables."""
+    check_headroom(term)
     return *parts(term), variables(term)
 
 
@@ -140,7 +143,7 @@ NAMES: Final[dict[str, Any]] = {
         for thing in (
             *(Struct, Var, make_list, calculate, compare, match_annots, resolve, undo, unify),
             *(parts, arguments, free_list, free_again, answer_list, take_answer, whole_range),
-            *(does_not_hold, goal_parts, resolve_goal),
+            *(check_headroom, does_not_hold, goal_parts, resolve_goal),
         )
     },
 }

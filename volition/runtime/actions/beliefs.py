@@ -9,10 +9,10 @@ from volition.runtime.core import Core
 from volition.runtime.effects import Print
 from volition.runtime.revision import new_belief
 from volition.terms.errors import Failure
-from volition.terms.model import FALSE, TRUE, Struct, Term, make_list, struct
+from volition.terms.model import FALSE, TRUE, Functor, Struct, Term, Var, make_list, struct
 from volition.terms.order import sort_key
 from volition.terms.printing import brief, show
-from volition.terms.unification import rename, unifiable
+from volition.terms.unification import rename, resolve, unifiable
 
 
 @internal_action(".findall")
@@ -32,6 +32,16 @@ def setof(agent: Core, template: Quoted, formula: Quoted, answers: Term) -> Matc
 def count(agent: Core, formula: Quoted) -> int:
     """How many answers the formula has."""
     return sum(agent.asking.solve(formula))
+
+
+@function(".value_of")
+def value_of(agent: Core, query: Struct) -> Term:
+    """The first value that a belief or rule gives for one further argument."""
+    functor, value = query.functor, Var("Value")
+    longer = Functor.of(functor.name, functor.arity + 1, functor.ns, functor.negated)
+    if not next(agent.asking.solve(Struct(longer, (*query.args, value), query.annots)), False):
+        raise Failure("ia_failed", f"{brief(query)} has no value")
+    return resolve(value)
 
 
 @internal_action(".eval")
