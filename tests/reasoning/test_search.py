@@ -132,7 +132,7 @@ def test_a_short_plan_is_found_exactly_when_there_is_one_and_is_a_shortest(pairs
     ],
 )
 def test_search_plans_with_rules_as_authors_write_them(rules, expected):
-    source = "bdi::goal(g)[improvise([tick, do, prepare])]." + rules
+    source = "bdi::goal(g)[improvise([tick, do, prepare])]. " + rules
     assert sorted(Agent(source, actions=["tick/0", "do/1"]).plan("g")) == expected
 
 

@@ -52,12 +52,7 @@ class Menu:
             if not any(kind.closed and not kind.values for kind in self._kinds[name])
         ]
         self.has_results = any(signature.result is not None for signature in self._signatures)
-        # Here, and not when a reply is read, because there may be very many.
-        self._terms = {
-            id(kind): {_loosely(plain_text(value)): value for value in kind.values}
-            for kinds in self._kinds.values()
-            for kind in kinds
-        }
+        self._objects = objects
 
     def __bool__(self) -> bool:
         return bool(self._signatures)
@@ -163,7 +158,7 @@ class Menu:
         if isinstance(value, str):
             if value in kind.values:
                 return value
-            if (known := self._terms[id(kind)].get(_loosely(value))) is not None:
+            if (known := self._objects.named(kind, value)) is not None:
                 return known
             if _strict(schema, schema) is None:
                 with suppress(ValueError, RecursionError):
@@ -177,10 +172,6 @@ class Menu:
         if kind.closed and term not in kind.values:
             raise ValueError(f"there is no {name} called {json.dumps(value)[:60]}")
         return term
-
-
-def _loosely(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
 
 
 def _strict(schema: Mapping[str, Any], root: Mapping[str, Any], depth: int = 0) -> Schema | None:

@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from volition.beliefs.walking import structures
 from volition.plans.vocabulary import action_name
@@ -18,10 +19,11 @@ from volition.runtime.repertoire import Repertoire, definition
 from volition.runtime.simulation import Simulation
 from volition.terms.convert import from_python
 from volition.terms.model import FALSE, TRUE, Struct, Term, Var, is_plain
+from volition.terms.printing import plain_text
 
 Place: TypeAlias = tuple[str, int]
 
-MAX_RULES = 5_000
+MAX_RULES: Final = 5_000
 """How many rules and plans are read for their variables."""
 
 
@@ -33,7 +35,7 @@ class Kind:
     believed: bool = False
     """Whether some name things in the beliefs, rather than being readings or words in rules."""
 
-    @property
+    @cached_property
     def closed(self) -> bool:
         """Whether these are objects, and the agent knows of no others."""
         numeric = any(isinstance(value, (int, float)) for value in self.values)
@@ -76,6 +78,15 @@ class Objects:
     def choices(self, step: Struct, place: int) -> list[Term]:
         """The values that a search tries for an argument."""
         return list(self.kind(action_name(step.functor), place).values)
+
+    def named(self, kind: Kind, name: str) -> Term | None:
+        """The value that a name stands for, as ``"Cold room"`` does for the atom ``cold_room``."""
+        name = _loosely(name)
+        for value in kind.values:
+            self._simulation.pace()
+            if _loosely(plain_text(value)) == name:
+                return value
+        return None
 
     def _root(self, place: Place) -> Place:
         while place in self._parents:
@@ -129,6 +140,10 @@ class Objects:
             if self._root(place) == root:
                 kind.values |= values
         return kind
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().replace("_", " ").split())
 
 
 def _listed(schema: Any) -> list[Term] | None:

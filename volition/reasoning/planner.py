@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Final
 
+import structlog
+
 from volition.reasoning.budget import Budget
 from volition.reasoning.client import Model, Request, count_tokens, first_answer
 from volition.reasoning.problem import Problem
@@ -30,6 +32,8 @@ REPAIRS: Final = 2
 """How often a faulty plan goes back to the model that wrote it."""
 REPAIR_TOKENS: Final = 400
 """The room that a prompt leaves for a faulty plan and its fault."""
+
+log = structlog.get_logger()
 
 
 class Planner:
@@ -74,6 +78,12 @@ class Planner:
         except (OutOfTime, RecursionError):
             too_much = Failure("limit_exceeded", "the beliefs or rules are too many to plan with")
             return Returned(effect.id, failure=too_much)
+        except Exception as error:
+            # Without an answer, the goal would wait for ever.
+            log.exception("the planner failed")
+            return Returned(
+                effect.id, failure=Failure("no_option", f"the planner raised {error!r}")
+            )
 
     async def _consider(
         self, effect: Consider, slices: Slices, simulation: Simulation, repertoire: Repertoire

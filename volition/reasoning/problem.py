@@ -121,16 +121,23 @@ class Problem:
         sections = {
             "Never allowed:": [] if divide else self._guards(),
             "Plans that worked for other goals:": think.precedents,
+            "Steps that did not have their effect:": think.avoid[-3:],
             "Earlier tries that failed:": list(dict.fromkeys(s[:300] for s in think.setbacks))[-3:],
         }
         task = [line for title, lines in sections.items() if lines for line in (title, *lines)]
         task += [self._goal(), f"Wanted: {' and '.join(brief(part, 300) for part in wanted[:20])}"]
-        facts = [fact for fact in facts if not (divide and fact.functor in simulation.fluents)]
+        facts = list(filter(self._is_undeclared, facts)) if divide else facts
         known = briefing.within(facts, tokens - count_tokens("\n".join([system, *task])) - 10)
-        user = "\n".join(["Facts:", known, *task])
+        user = "\n".join(["Facts:", known, *task] if known else task)
         steps = {"type": "array", "items": {"anyOf": menu.entries()}, "maxItems": MAX_PROPOSED}
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         return messages, record({"steps": steps})
+
+    def _is_undeclared(self, fact: Struct) -> bool:
+        """Not what search looks after; nor ``room("a")``, which the schema says already."""
+        names = {p.lower() for s in self._repertoire.signatures.values() for p in s.parameters}
+        is_kind = fact.functor.arity == 1 and fact.functor.name in names
+        return not is_kind and fact.functor not in self._simulation.fluents
 
     def _goal(self) -> str:
         goal = self._think.goal

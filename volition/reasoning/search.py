@@ -68,6 +68,7 @@ class Search:
         return [self._steps[step] for step in path] if len(path) <= MAX_STEPS else None
 
     def _after(self, state: State, number: int) -> State | None:
+        self._simulation.pace()
         step = self._steps[number]
         if number in self._avoided:
             return None
@@ -154,12 +155,16 @@ class Search:
         return iter(())
 
     def _ways_out(self, state: State, path: Path) -> tuple[int, int]:
-        """Were a step to fail, how many others could begin a plan that does without it? Summed
-        over the steps; then how many remain open at the end, should the goal not come true."""
-        ways = 0
-        for step in path:
-            others = {after for other, after in self._exits(state) if other != step}
-            ways += sum(self._relaxation.estimate(s, without=step) is not None for s in others)
+        """Were a step to fail, how many others lead on to the goal, and not just back to it?
+
+        Summed over the steps; then how many remain open at the end, should the goal not come true.
+        """
+        ways, estimate = 0, self._relaxation.estimate
+        for place, step in enumerate(path):
+            for after in {after for other, after in self._exits(state) if other != step}:
+                onward = estimate(after)
+                no_further = onward is not None and onward.distance <= len(path) - place
+                ways += no_further or estimate(after, without=step) is not None
             state = self._after(state, step) or NOW
         return ways, len(self._exits(state))
 

@@ -5,7 +5,7 @@ A thread would hold the interpreter's lock for 5 ms at a time, and could not rea
 
 import asyncio
 from collections.abc import Callable
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Final, TypeVar
 
 from greenlet import getcurrent, greenlet
@@ -36,17 +36,16 @@ class Slices:
                 raise OutOfTime
 
     async def run(self, work: Callable[[], T]) -> T:
-        """The function's result. Only the time spent in it counts against its seconds."""
+        """The function's result. Only the processor time spent in it counts against its seconds."""
         worker = self._worker = greenlet(work)
         self._left = self._seconds
         try:
             while True:
-                started = perf_counter()
-                self._pause_at = started + SLICE
+                started, self._pause_at = thread_time(), perf_counter() + SLICE
                 result: T = worker.switch()
                 if worker.dead:
                     return result
-                self._left -= perf_counter() - started
+                self._left -= thread_time() - started
                 await asyncio.sleep(0)
         finally:
             if not worker.dead:

@@ -48,7 +48,9 @@ class Repertoire:
         """``plans`` are those of the library, which define the goals that are not declared."""
         self.plans = plans
         self._actions = world.actions
-        known = {**_goals(base, plans), **world.vocabulary.signatures}
+        names, known = list(names), world.vocabulary.signatures
+        if not known.keys() >= set(names):
+            known = {**_goals(base, plans), **known}
         self.signatures = {name: known[name] for name in names if name in known}
 
     def only(self, keep: Callable[[Struct], bool]) -> Repertoire:

@@ -10,9 +10,10 @@ from itertools import islice
 from typing import Any, Final, TypeAlias
 
 from volition.beliefs.base import Belief, Key, Table, known
+from volition.beliefs.builtins import Quoted
 from volition.beliefs.solver import OutOfFuel, Solver
 from volition.beliefs.spelling import SpellingBlindSolver
-from volition.beliefs.walking import structures
+from volition.beliefs.walking import is_computed, structures
 from volition.plans.vocabulary import Vocabulary, action_name
 from volition.terms.convert import from_python
 from volition.terms.errors import Failure
@@ -25,8 +26,10 @@ from volition.terms.model import (
     Struct,
     Term,
     Var,
+    deref,
     struct,
 )
+from volition.terms.syntax import RELATIONS, form_name
 from volition.terms.unification import unifiable
 
 State: TypeAlias = frozenset[tuple[Struct, bool]]
@@ -62,10 +65,12 @@ class _Imagining(Solver):
     def __init__(self, real: Solver, simulation: Simulation) -> None:
         super().__init__(real.base, real.builtins, real.limit, _StandIn(real.agent, self))
         self._simulation = simulation
+        self._steps = 0
 
     def spend(self, doing: Term | None = None) -> None:
         super().spend(doing)
-        if not self.fuel % 16:
+        self._steps += 1
+        if not self._steps % 16:
             self._simulation.pace()
 
     def candidates(self, table: Table, args: Key) -> Iterable[Belief]:
@@ -250,7 +255,7 @@ class Simulation:
         """The kinds of belief that a condition may look at, through rules too, nearest first."""
         found: dict[Functor, None] = {}
         opened: set[Belief] = set()
-        literals = _literals(formula)
+        literals = self._literals(formula)
         for literal in literals:
             found[literal.functor] = None
             table = self.base.tables.get(literal.functor)
@@ -259,18 +264,25 @@ class Simulation:
                 about_this = literal.functor.ns != "bdi" or _same_subject(rule, literal)
                 if rule.body is not None and rule not in opened and about_this:
                     opened.add(rule)
-                    literals += _literals(rule.body)
+                    literals += self._literals(rule.body)
         return list(found)
 
-
-def _literals(formula: Term) -> list[Struct]:
-    """The literals that a formula asks about, those inside ``.count`` and ``bdi::held`` too."""
-    if type(formula) is not Struct:
-        return []
-    functor = formula.functor
-    if functor.plain and (functor.ns, functor.name) != ("bdi", "held"):
-        return [formula]
-    return [literal for part in formula.args for literal in _literals(part)]
+    def _literals(self, formula: Term) -> list[Struct]:
+        """The literals that a formula asks about, inside ``.count`` and ``bdi::held`` too."""
+        formula = deref(formula)
+        if type(formula) is not Struct:
+            return []
+        functor, parts = formula.functor, formula.args
+        if functor.plain and (functor.ns, functor.name) != ("bdi", "held"):
+            return [formula]
+        if form_name(formula) in RELATIONS:
+            parts = tuple(filter(is_computed, parts))
+        elif functor.internal:
+            builtins = self.vocabulary.builtins
+            builtin = builtins.actions.get(functor.name) or builtins.functions.get(functor.name)
+            hints = builtin.hints if builtin else ()
+            parts = tuple(part for part, hint in zip(parts, hints, strict=False) if hint == Quoted)
+        return [literal for part in parts for literal in self._literals(part)]
 
 
 def _listed(term: Term) -> list[Functor]:
