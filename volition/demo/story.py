@@ -67,7 +67,7 @@ class Story:
             await self._night()
         self.stage.heading("That was the demo. To write an agent of your own: volition init DIR")
         if stay:
-            self.stage.tell(f"It runs on until Ctrl-C. Try: volition why {self.agent.folder}")
+            self.stage.tell(f"It runs on until Ctrl-C. Try: volition plans {self.agent.folder}")
             await asyncio.Future()
 
     async def _opening(self, port: int) -> None:
