@@ -113,13 +113,17 @@ def test_a_learned_plan_is_verified_again_under_new_guards():
     assert plant.output.startswith("no_option")
 
 
-def test_a_learned_plan_is_not_used_where_its_context_does_not_hold():
-    plant = Plant().adopt('cool("a")').work().perceive('breaker("b2", "on")')
-    assert plant.adopt('cool("b")').work().published[3:] == [
-        'door("b","CLOSE")',
-        'compressor("b","ON")',
-    ]
-    assert len(learned(plant)) == 2
+def test_a_learned_plan_skips_what_is_already_done_whatever_the_other_readings():
+    plant = Plant().adopt('cool("a")').work()
+    plant.perceive('breaker("b2", "on")', 'door_is("b", "ajar")').adopt('cool("b")').work()
+    assert plant.published[3:] == ['door("b","CLOSE")', 'compressor("b","ON")']
+    assert len(plant.thoughts) == 1
+
+
+def test_a_learned_plan_that_falls_short_is_not_used_and_another_is_learned():
+    plant = Plant().perceive('breaker("b1", "on")').adopt('cool("a")').work()
+    assert plant.adopt('cool("b")').work().holds('running("b", "yes")')
+    assert (len(plant.thoughts), len(learned(plant))) == (2, 2)
 
 
 def test_a_goal_that_comes_true_by_chance_teaches_nothing():

@@ -137,7 +137,7 @@ class Improvising:
             core.log("warning", "plan rejected", goal=goal.name, cause=failure.message)
             return
         plan = monitoring.bare(goal.term, checked)
-        if not approved and struct("approval", struct("new_plans")) in goal.declared.annots:
+        if not approved and annotation(goal.declared.annots, "approval") is not None:
             id = core.approvals.ask("plan", plan, f"a new plan, made by {by}", it.cause)
             core.waits.begin(it, Wait("approval", plan, by, {id: None}))
             return
@@ -222,5 +222,5 @@ def _fit(lesson: Lesson, verifier: Verifier, avoid: tuple[str, ...]) -> list[Che
         for steps in lesson.fits(verifier.goal, verifier.simulation.solver):
             if not any(show(step) in avoid for step in steps):
                 with suppress(Rejected):
-                    return verifier.verify(steps)
+                    return verifier.verify(verifier.still_needed(steps))
     return None

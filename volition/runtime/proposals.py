@@ -44,6 +44,10 @@ class Proposals:
     def start(self) -> None:
         """Ask again what a restart interrupted, and keep the reviews going."""
         core, every = self._core, self._options.every
+        known = core.improvising.repertoire(self._options.goals).signatures
+        for name in self._options.goals:
+            if not isinstance(known.get(name), Subgoal):
+                core.log("warning", "[options] lists a goal that no plan file has", goal=name)
         for (kind, id), payload in core.timers.payloads.items():
             if kind == "consider":
                 self._send(id, split_list(payload)[0][1])

@@ -231,7 +231,9 @@ class Simulation:
 
     def matching(self, pattern: Struct) -> list[Struct]:
         """The facts of the state last entered that match a pattern."""
+        seen, self.seen = self.seen, None  # what a step overwrites is no condition of it
         rows = self.solver.candidates(self.base.table(pattern.functor), pattern.args)
+        self.seen = seen
         facts = []
         for row in rows:
             self.solver.spend(pattern)

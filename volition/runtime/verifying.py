@@ -63,6 +63,17 @@ class Verifier:
             raise Rejected(f"after these steps {brief(self.goal)} would not be achieved")
         return checked
 
+    def still_needed(self, steps: Sequence[Term]) -> list[Struct]:
+        """The steps without those whose declared effects would already hold."""
+        simulation, needed, state, foreseen = self.simulation, [], NOW, True
+        for step, call in self.calls(steps):
+            foreseen = foreseen and step == call and is_known(call) and simulation.has_effects(call)
+            after = simulation.after(state, simulation.effects(state, call)) if foreseen else state
+            if after != state or not foreseen:
+                needed.append(step)
+            state = after
+        return needed
+
     def calls(self, steps: Sequence[Term]) -> list[tuple[Struct, Struct]]:
         """Each step, and the same without its result. Checks names, types and variables."""
         if not 0 < len(steps) <= MAX_STEPS:
