@@ -2,36 +2,55 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
+from volition.agent.layout import about
 from volition.beliefs.builtins import Builtin, defined_in
 from volition.plans.loader import SHIPPED
+from volition.plans.program import LoadError
+from volition.terms.errors import Failure
 from volition.tools.declaration import Policy
 from volition.tools.schema import Tool
+from volition.tools.stock.choosing import stock_tools
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from volition.agent.thinking import Thinking
     from volition.config import Config
+    from volition.memory.longterm import LongTerm
     from volition.reasoning.asking.steps import Asker
     from volition.runtime.core import Core
+    from volition.store import SqliteStore
+    from volition.tools.stock.mcp import Server
 
-SAFE = Policy(repeatable=True)
+SAFE: Final = Policy(repeatable=True)
 
 
 class Abilities:
-    """Each part is imported only for an agent that has it."""
+    """Each part is imported only for an agent that has it. Raises ``LoadError``."""
 
-    def __init__(self, config: Config, contracts: Mapping[str, type[BaseModel]]) -> None:
-        self.tools: list[Tool] = []
+    def __init__(self, config: Config, file: Path, contracts: Mapping[str, type[BaseModel]]):
+        self._config = config
+        self._file = file
+        self.tools = list(stock_tools(config.tools, config.timezone, config.ask.tools))
         self.builtins: list[Builtin] = []
         self.libraries: list[tuple[Path, str]] = []
         self.asker: Asker | None = None
-        if config.models or any(library.name == "llm" for library in config.libraries):
+        self.memory: LongTerm | None = None
+        self._servers: list[Server] = []
+        if config.has_llm:
             self._add_llm(contracts)
+        if config.has_memory:
+            self._add_memory()
+        if config.mcp:
+            self._add_mcp()
 
     def _add_llm(self, contracts: Mapping[str, type[BaseModel]]) -> None:
         from volition.reasoning.asking import steps
@@ -41,7 +60,47 @@ class Abilities:
         self.builtins += defined_in(steps)
         self.libraries.append((SHIPPED / "llm.asl", "llm"))
 
-    def connect(self, core: Core, thinking: Thinking) -> None:
-        """Hand over the parts of the running agent."""
+    def _add_memory(self) -> None:
+        from volition.memory.longterm import LongTerm
+        from volition.memory.shortterm import ShortTerm
+
+        settings = self._config.memory
+        if settings.embeddings and not settings.embeddings.url:
+            self._require("onnxruntime", "embeddings")
+        long = self.memory = LongTerm(settings)
+        short = self._conversations = ShortTerm(settings.window)
+        for method in (
+            *(long.remember, long.recall, long.forget, long.learn, long.lessons),
+            *(short.window, short.append, short.fold, short.clear),
+        ):
+            self.tools.append(Tool(method, "memory", SAFE))
+
+    def _add_mcp(self) -> None:
+        self._require("mcp", "mcp")
+        from volition.tools.stock.mcp import Server
+
+        self._servers = [Server(settings) for settings in self._config.mcp]
+        try:
+            self.tools += [tool for server in self._servers for tool in server.tools()]
+        except Failure as failure:
+            raise LoadError([about(self._file, failure.message)]) from None
+
+    def _require(self, module: str, extra: str) -> None:
+        if find_spec(module) is None:
+            advice = f"Install it with: pip install 'volition[{extra}]'"
+            raise LoadError([about(self._file, f"this agent needs {module}", advice)])
+
+    async def connect(
+        self, core: Core, store: SqliteStore, thinking: Thinking, stack: AsyncExitStack
+    ) -> None:
+        """Hand over the parts of the running agent. ``stack`` releases what is opened."""
+        for server in self._servers:
+            stack.push_async_callback(asyncio.to_thread, server.close)
         if self.asker:
             self.asker.connect(core, thinking._planner._models if thinking._planner else ())
+        if self.memory:
+            if self._config.memory.embeddings:
+                await asyncio.to_thread(import_module, "volition.memory.vectors")
+            self._conversations.open(store)
+            self.memory.open(store)
+            stack.push_async_callback(self.memory.aclose)

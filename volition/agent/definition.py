@@ -70,13 +70,13 @@ class Definition:
         if problems:
             raise LoadError(problems)
         self._add_libraries()
-        self._add_abilities(contracts)
+        self._add_abilities(folder, contracts)
 
-    def _add_abilities(self, contracts: dict[str, Any]) -> None:
+    def _add_abilities(self, folder: Path, contracts: dict[str, Any]) -> None:
         from volition.agent.abilities import Abilities
 
         assert self.config is not None
-        self.abilities = abilities = Abilities(self.config, contracts)
+        self.abilities = abilities = Abilities(self.config, folder / CONFIG, contracts)
         self.tools = {tool.name: tool for tool in abilities.tools} | self.tools
         self._builtins = abilities.builtins + self._builtins
         self._libraries += abilities.libraries

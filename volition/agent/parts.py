@@ -55,13 +55,13 @@ class Parts:
             assert store is not None
             raise damaged(store.path, "one of its rows is not JSON") from error
         loop = Loop(core, clock, store, link)
-        toolbox = Toolbox(self._definition.tools.values(), loop.post)
-        self._stack.callback(toolbox.close)
         thinking = self.thinking = Thinking(self._definition.config, loop, store, rows)
         self._stack.push_async_callback(thinking.close)
         await thinking.open()
-        if abilities := self._definition.abilities:
-            abilities.connect(core, thinking)
+        if store and (abilities := self._definition.abilities):
+            await abilities.connect(core, store, thinking, self._stack)
+        toolbox = Toolbox(self._definition.tools.values(), loop.post)
+        self._stack.callback(toolbox.close)
         loop.handlers |= {Call: toolbox.start, Log: _log}
         loop.handlers |= {Think: thinking.start, Consider: thinking.start, Cancel: thinking.cancel}
         if link:

@@ -70,6 +70,7 @@ class Agent:
         self.name = definition.world.name
         self.folder = definition.folder
         self.output = output
+        self.memory = definition.abilities.memory if definition.abilities else None
         broker = definition.config and definition.config.broker
         self.hosts = (broker.url.host, broker.url.port) if broker and broker.embedded else None
         """Where it starts an embedded broker. Set it to None if another agent does that."""

@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from volition.cli import authoring, control, deliberation, demo, running, state, testing
+from volition.cli import (
+    authoring,
+    control,
+    deliberation,
+    demo,
+    remembering,
+    running,
+    state,
+    testing,
+)
 from volition.cli.common import complain
 from volition.plans.program import LoadError
 from volition.runtime.ports import StoreError
@@ -17,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (demo, authoring, testing, running, state, control, deliberation):
+for group in (demo, authoring, testing, running, state, control, deliberation, remembering):
     app.add_typer(group.app)
 
 

@@ -20,11 +20,13 @@ from volition.brokers.reader import MAX_NESTING, MAX_PAYLOAD, PerceptReader
 from volition.brokers.settings import BrokerSettings
 from volition.brokers.topics import check_topic
 from volition.config.libraries import LibrarySettings
+from volition.memory.settings import MemorySettings
 from volition.plans.vocabulary import Signature, Vocabulary
 from volition.reasoning.settings import AskSettings, BudgetSettings, ModelSettings, OptionsSettings
 from volition.runtime.ports import Limits, Options, Schedule, World
 from volition.runtime.settings import LiteralTerm, LocalPath, Mistake, Settings
 from volition.terms.model import Struct
+from volition.tools.stock.settings import McpSettings, StockSettings
 
 _CRON_NAMES: Final = {
     "@hourly": "0 * * * *",
@@ -138,8 +140,21 @@ class Config(Settings):
     models: tuple[ModelSettings, ...] = ()
     options: OptionsSettings | None = None
     ask: AskSettings = AskSettings.model_construct()
+    tools: StockSettings = StockSettings.model_construct()
+    mcp: tuple[McpSettings, ...] = ()
+    memory: MemorySettings = MemorySettings.model_construct()
     budget: BudgetSettings = BudgetSettings.model_construct()
     limits: LimitsSettings = LimitsSettings.model_construct()
+
+    @property
+    def has_llm(self) -> bool:
+        """Whether its plans can use ``llm::``."""
+        return bool(self.models) or any(library.name == "llm" for library in self.libraries)
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether its plans can use ``memory::``."""
+        return self.has_llm or "memory" in self.model_fields_set
 
     @cached_property
     def reader(self) -> PerceptReader:

@@ -17,9 +17,13 @@ class ConsoleError(Exception):
     """The agent cannot be reached, or has refused the request."""
 
 
+class Absent(ConsoleError):
+    """The agent is not running."""
+
+
 def request(folder: Path, route: str, body: dict[str, Any], *, patient: bool = False) -> Any:
     """Post to the agent in a folder and return its answer. A patient request never times out."""
-    absent = ConsoleError(f"the agent is not running. Start it with: volition run {folder}")
+    absent = Absent(f"the agent is not running. Start it with: volition run {folder}")
     try:
         address = json.loads((folder / ADDRESS_FILE).read_bytes())
     except (FileNotFoundError, ValueError):

@@ -22,7 +22,14 @@ def routes(agent: Agent) -> Routes:
         await agent.adopt(_field(body, "goal", str))
         return Outcome(True)
 
+    async def memory(body: dict[str, Any]) -> dict[str, Any]:
+        if agent.memory is None:
+            raise Refusal("this agent has no memory; add [memory] to agent.toml, and restart it")
+        method, args = _field(body, "method", str), _field(body, "args", list)
+        return {"result": await agent.memory.perform(method, args)}
+
     return {
+        "POST /memory": _route(memory),
         "POST /ask": _route(lambda body: agent.interpret(_field(body, "text", str))),
         "POST /forget": _route(lambda body: agent.forget_plan(_field(body, "id", str))),
         "POST /goal": _route(goal),

@@ -25,6 +25,8 @@ class Signature:
     """How many of the last parameters may be left out."""
     result: Mapping[str, Any] | None = None
     """The schema of a tool's result, which unifies with one argument after all the parameters."""
+    needs_approval: bool = False
+    """Whether each call waits for a person, as if ``bdi::approval`` covered it."""
 
     @property
     def arities(self) -> range:

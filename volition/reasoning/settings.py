@@ -1,11 +1,13 @@
 """The sections of ``agent.toml`` about language models."""
 
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, field_validator
 
-from volition.runtime.settings import Duration, LiteralTerm, Mistake, Settings
+from volition.runtime.settings import ApiKey, Duration, LiteralTerm, Settings, WebAddress
 
 __all__ = ["AskSettings", "BudgetSettings", "ModelSettings", "OptionsSettings"]
 
@@ -14,9 +16,9 @@ class ModelSettings(Settings):
     """One ``[[models]]`` entry: a model on an OpenAI-compatible server."""
 
     name: str = Field(min_length=1)
-    url: str
+    url: WebAddress
     model: str = Field(min_length=1)
-    api_key: SecretStr | None = None
+    api_key: ApiKey = None
     timeout: Duration = 120_000
     """For one call, from connecting to the last byte."""
     context: int = Field(default=4096, ge=512)
@@ -32,23 +34,17 @@ class ModelSettings(Settings):
 
     @field_validator("url")
     @classmethod
-    def _is_http(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            advice = 'Write one like "http://127.0.0.1:11434/v1".'
-            raise Mistake("this is not an http or https address", advice=advice)
-        if parts.username or parts.query:
-            advice = "Put the key in api_key, where it is kept out of logs."
-            raise Mistake("a model's address takes no credentials or query", advice=advice)
+    def _is_the_base(cls, url: str) -> str:
         return url.rstrip("/").removesuffix("/chat/completions")
 
-    @field_validator("api_key")
-    @classmethod
-    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
-        text = key.get_secret_value().strip() if key else ""
-        if not (text.isascii() and text.isprintable()):
-            raise ValueError("this key holds a character that no HTTP header can carry")
-        return SecretStr(text) if text else None
+
+def is_local(url: str, said: bool | None) -> bool:
+    """Whether a server may be told what is private: as the author says, or else if on loopback."""
+    host = urlsplit(url).hostname or ""
+    if said is None:
+        with suppress(ValueError):
+            return host == "localhost" or ip_address(host).is_loopback
+    return bool(said)
 
 
 class BudgetSettings(Settings):

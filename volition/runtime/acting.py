@@ -47,9 +47,10 @@ class Acting:
         approved, it.approved = it.approved, None
         action = approved or action
         self.check_allowed(action)
-        if approved is None and self.guard(APPROVAL, action):
+        if approved is None and (signature.needs_approval or self.guard(APPROVAL, action)):
             core.waits.check_may_wait(it)
-            id = core.approvals.ask("step", action, "bdi::approval asks for it", it.cause)
+            asker = "this tool" if signature.needs_approval else "bdi::approval"
+            id = core.approvals.ask("step", action, f"{asker} asks for it", it.cause)
             core.waits.retry_later(it, Wait("approval", action, ids={id: None}))
             return
         if signature.kind == "action":

@@ -2,8 +2,16 @@
 
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, PlainValidator, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    PlainValidator,
+    SecretStr,
+    ValidationInfo,
+)
 
 from volition.plans.parser import parse_term
 from volition.plans.program import LoadError
@@ -60,9 +68,30 @@ def _literal(value: object) -> Struct:
     return term
 
 
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        advice = 'Write one like "http://127.0.0.1:11434/v1".'
+        raise Mistake("this is not an http or https address", advice=advice)
+    if parts.username or parts.query:
+        advice = "Put the key in api_key, where it is kept out of logs."
+        raise Mistake("this address takes no credentials or query", advice=advice)
+    return url
+
+
+def _fits_a_header(key: SecretStr | None) -> SecretStr | None:
+    text = key.get_secret_value().strip() if key else ""
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("this key holds a character that no HTTP header can carry")
+    return SecretStr(text) if text else None
+
+
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ""), path)
 
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+ApiKey = Annotated[SecretStr | None, AfterValidator(_fits_a_header)]
 
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
 """A path that, if relative, starts from the agent's folder."""

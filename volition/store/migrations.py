@@ -20,6 +20,24 @@ Migration: TypeAlias = Callable[["Database"], None]
 
 APPLICATION_ID: Final = int.from_bytes(b"Voli")
 
+# Unlike the cycle's tables, these are never loaded whole.
+_MEMORY: Final = (
+    "CREATE TABLE conversations (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE memories (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB NOT NULL UNIQUE, kind TEXT NOT NULL,
+        text TEXT NOT NULL, lesson TEXT NOT NULL, importance REAL NOT NULL, time REAL NOT NULL,
+        embedder TEXT NOT NULL DEFAULT '', vector BLOB)""",
+    "CREATE INDEX memories_by_embedder ON memories (embedder, kind)",
+    """CREATE VIRTUAL TABLE memory_words USING fts5 (
+        text, content = memories, content_rowid = id,
+        tokenize = 'porter unicode61 remove_diacritics 2')""",
+    """CREATE TRIGGER remembered AFTER INSERT ON memories BEGIN
+        INSERT INTO memory_words (rowid, text) VALUES (new.id, new.text); END""",
+    """CREATE TRIGGER forgotten AFTER DELETE ON memories BEGIN
+        INSERT INTO memory_words (memory_words, rowid, text) VALUES ('delete', old.id, old.text);
+    END""",
+)
+
 
 def create_tables(db: Database) -> None:
     """One table of JSON text by key for each kind of state."""
@@ -28,6 +46,8 @@ def create_tables(db: Database) -> None:
         db.execute(
             f"CREATE TABLE {table} (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID"
         )
+    for statement in _MEMORY:
+        db.execute(statement)
 
 
 MIGRATIONS: Final[Sequence[Migration]] = (create_tables,)

@@ -5,12 +5,12 @@ import os
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
-from typing import Final
+from typing import Any, Final, TypeVar
 
 from volition.runtime.ports import TABLES, Changes, Rows, StoreError
 from volition.store.migrations import APPLICATION_ID, FORMAT
@@ -18,6 +18,7 @@ from volition.store.migrations import APPLICATION_ID, FORMAT
 WAL_LIMIT: Final = 8 * 2**20
 """The size in bytes that the write-ahead log shrinks back to after a large commit."""
 SLOW_SECONDS: Final = 0.001
+T = TypeVar("T")
 
 
 class SqliteStore:
@@ -48,16 +49,34 @@ class SqliteStore:
 
     async def commit(self, changes: Changes) -> None:
         """Write all the changes durably, or raise ``StoreError`` having written none."""
+        await self.write(lambda _: self._replace(changes))
+
+    async def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Run quick statements as one durable transaction."""
         async with self._writing:
             with _explained(self.path):
                 try:
-                    self._write(changes)
+                    self._db.execute("BEGIN IMMEDIATE")
+                    result = work(self._db)
                     await self._sync()
+                    return result
                 finally:
                     self._db.rollback()
 
-    def _write(self, changes: Changes) -> None:
-        self._db.execute("BEGIN IMMEDIATE")
+    async def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Run queries on a snapshot and on a thread, so that no commit waits for them."""
+
+        def run() -> T:
+            with _reading(self.path) as (db, _):
+                return work(db)
+
+        return await asyncio.to_thread(run)
+
+    async def query(self, statement: str, *args: object) -> list[Any]:
+        """The rows of one query."""
+        return await self.read(lambda db: db.execute(statement, args).fetchall())
+
+    def _replace(self, changes: Changes) -> None:
         for table, rows in changes.items():
             if kept := [row for row in rows.items() if row[1] is not None]:
                 self._db.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)

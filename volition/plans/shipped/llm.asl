@@ -7,21 +7,28 @@
 +!ask(Task, Data, Answer) <- !ask(Task, Data, [], Answer).
 +!ask(Task, Data, Options, Answer) <- !ask(Task, Data, Options, Answer, _).
 
++!ask(Task, Data, Options, Answer, Evidence) : .member(conversation(Name), Options) <-
+    memory::window(Name, Window);
+    llm.open(Task, Data, Options, Window, Dialogue);
+    !converse(Task, Dialogue, [], answer(Value, Evidence, Private));
+    memory::append(Name, Task, Data, Value, Private, Overflow);
+    !summarise(Name, Overflow, Private);
+    Answer = Value.
 +!ask(Task, Data, Options, Answer, Evidence) <-
     llm.open(Task, Data, Options, [], Dialogue);
-    !converse(Task, Dialogue, [], Answer, Evidence).
+    !converse(Task, Dialogue, [], answer(Answer, Evidence, _)).
 
-+!converse(Task, Dialogue, Outcomes, Answer, Evidence) <-
++!converse(Task, Dialogue, Outcomes, End) <-
     llm::call(Task, Dialogue, Outcomes, Next);
-    !follow(Next, Task, Answer, Evidence).
+    !follow(Next, Task, End).
 
-+!follow(answer(Value, Calls), _, Answer, Evidence) <- Answer = Value; Evidence = Calls.
-+!follow(thought(Text, Dialogue), Task, Answer, Evidence) <-
++!follow(thought(Text, Dialogue), Task, End) <-
     llm.note(thought, Text);
-    !converse(Task, Dialogue, [], Answer, Evidence).
-+!follow(calls(Steps, Dialogue), Task, Answer, Evidence) <-
+    !converse(Task, Dialogue, [], End).
++!follow(calls(Steps, Dialogue), Task, End) <-
     !run_all(Steps, Outcomes);
-    !converse(Task, Dialogue, Outcomes, Answer, Evidence).
+    !converse(Task, Dialogue, Outcomes, End).
++!follow(Answer, _, End) <- End = Answer.
 
 +!run_all([], []).
 +!run_all([Step], [Outcome]) <- !run(Step, Outcome).
@@ -29,6 +36,14 @@
 
 +!run(step(Action, Result), Outcome) <- Action; Outcome = [result, Result].
 -!run(_, Outcome)[error(Id), error_msg(Why)] <- .concat(Id, ": ", Why, Text); Outcome = [error, Text].
+
++!summarise(_, [], _).
++!summarise(Name, [Last, Old], Private) <-
+    !ask("Summarise this conversation in a few sentences. Keep names, numbers and decisions.",
+         Old, [private(Private), purpose(summary)], Summary);
+    memory::fold(Name, Last, Summary).
+// The answer stands, and the next exchange tries again.
+-!summarise(Name, _, _)[error_msg(Why)] <- .log(warning, "no summary of ", Name, ": ", Why).
 
 // Decompose
 
@@ -58,6 +73,56 @@
     if (Evidence \== []) { .map.put(Result, "tools", Evidence) }
     .concat(Earlier, [Result], Known);
     !solve_parts(Parts, Task, Data, Options, Known, Results).
+
+// Reflexion
+
++!reflect(Task, Data, Check, Options, Answer) <-
+    !check_task(Task);
+    memory::lessons(Task, Lessons);
+    !attempt(Task, Data, Check, Options, Lessons, 3, Good);
+    Answer = Good.
+
++!attempt(Task, Data, Check, Options, Lessons, Retries, Good) <-
+    if (Lessons == []) { !ask(Task, Data, Options, Answer, Evidence) }
+    else {
+        .map.create(Given); .map.put(Given, "data", Data, "lessons", Lessons);
+        .concat("Avoid the mistakes that the lessons describe.\n", Task, Request);
+        !ask(Request, Given, Options, Answer, Evidence)
+    }
+    .map.create(Try); .map.put(Try, "task", Task, "data", Data, "answer", Answer);
+    if (Evidence \== []) { .map.put(Try, "tools", Evidence) }
+    !without([contract, one_of, tools, role], Options, Plain);
+    !evaluate(Check, Answer, Try, Plain, Fault);
+    if (Fault == "") { Good = Answer }
+    else {
+        .map.put(Try, "fault", Fault);
+        !ask("This attempt failed. Say in one sentence what to do differently.", Try, Plain, Advice);
+        .concat(Fault, " Advice: ", Advice, Lesson);
+        llm.note(lesson, Lesson);
+        // A remembered lesson may later be shown to any model.
+        if (not llm.private(Options)) { memory::learn(Task, Lesson) }
+        if (Retries == 0) { .fail(error(not_good_enough), error_msg(Fault)) }
+        !attempt(Task, Data, Check, Options, [Lesson|Lessons], Retries - 1, Good)
+    }.
+
+// Fault is "" for an answer that passes.
++!evaluate(rule(Subject, Condition), Answer, _, _, Fault) <-
+    .copy_term([Subject, Condition], [Answer, Test]);
+    if (.eval(true, Test)) { Fault = "" }
+    else { .concat("The answer ", Answer, " failed the test ", Test, ".", Fault) }.
++!evaluate(tool(Name), Answer, _, _, Fault) <-
+    Name =.. [Space, Bare, _, _];
+    Step =.. [Space, Bare, [Answer, Verdict], []];
+    Step;
+    if (.member(Verdict, [true, null, ""])) { Fault = "" }
+    elif (Verdict == false) { .concat("The answer ", Answer, " was refused.", Fault) }
+    else { .concat("", Verdict, Fault) }.
++!evaluate(model(Criteria), _, Try, Options, Fault) <-
+    .concat("Judge the answer. It passes only if: ", Criteria, Request);
+    !ask(Request, Try, [contract(verdict)|Options], Verdict);
+    .map.get(Verdict, "reason", Reason);
+    if (.map.get(Verdict, "passed", true)) { Fault = "" }
+    else { .concat("The answer was refused: ", Reason, Fault) }.
 
 // Shared
 

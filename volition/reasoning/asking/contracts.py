@@ -17,6 +17,7 @@ PLAIN: Final[Mapping[str, Any]] = {
     "number": int | FiniteFloat,
     "bool": bool,
     "list": list[str],
+    "verdict": create_model("Verdict", reason=(str, ...), passed=(bool, ...)),
     "parts": Annotated[list[Text], Field(min_length=1, max_length=8)],
 }
 _SCALAR: Final = {"anyOf": [{"type": kind} for kind in ("string", "number", "boolean")]}

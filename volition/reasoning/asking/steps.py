@@ -32,10 +32,12 @@ _NO_NATIVE_CALLS: Final = re.compile(r"reply was empty|answered 400.*tool", re.I
 
 @internal_action("llm.open")
 def open_dialogue(
-    agent: Any, task: str, data: Term, options: list[Term], earlier: Any, dialogue: Term
+    agent: Any, task: str, data: Term, options: list[Term], window: Any, dialogue: Term
 ) -> Match:
     """Check a task and its options, and give the dialogue that starts from them."""
     chosen = Options.of(options)
+    earlier = window["messages"] if window else []
+    chosen.private |= bool(window and window["private"])
     chosen.purpose = chosen.purpose or _purpose(agent)
     if not task.strip():
         raise Failure("bad_task", "the task is empty")
@@ -45,6 +47,12 @@ def open_dialogue(
     if len(text) > MAX_TEXT:
         raise Failure("bad_task", f"the task and its data have over {MAX_TEXT:,} characters")
     return dialogue, text
+
+
+@internal_action("llm.private")
+def is_private(options: list[Term]) -> bool:
+    """Whether these options keep a task from hosted models."""
+    return Options.of(options).private
 
 
 @internal_action("llm.note")

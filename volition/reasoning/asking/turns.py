@@ -84,7 +84,7 @@ class Turn:
         return messages
 
     def follow(self, reply: Reply) -> Struct:
-        """``answer(Value, Evidence)``, ``thought(Text, Next)`` or ``calls(Steps, Next)``."""
+        """``answer(Value, Calls, Private)``, ``thought(Text, Next)`` or ``calls(Steps, Next)``."""
         dialogue = self._dialogue
         if dialogue.thinking:
             dialogue.rounds.append(Round(said=reply.text, response="Now do the task."))
@@ -117,7 +117,7 @@ class Turn:
             dialogue.rounds.append(Round(said=text, response="Give that answer as JSON."))
             return self.again()
         evidence = [{"call": str(use), **(use.outcome or {})} for use in dialogue.uses if use.ran]
-        return struct("answer", from_python(value), from_python(evidence))
+        return struct("answer", *map(from_python, (value, evidence, dialogue.options.private)))
 
     def _send_back(self, said: str, fault: str) -> Struct:
         dialogue = self._dialogue

@@ -1,0 +1,1 @@
+"""What an agent remembers in words: conversations, notes and lessons, in its state file."""

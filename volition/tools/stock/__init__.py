@@ -1,0 +1,1 @@
+"""Tools that ship with Volition. An agent has only those that its ``agent.toml`` lists."""

@@ -1,0 +1,52 @@
+"""From ``[tools]`` to the tools themselves."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from typing import Any
+
+from volition.tools.declaration import Policy
+from volition.tools.schema import Tool
+from volition.tools.stock.settings import StockSettings
+
+
+def stock_tools(settings: StockSettings, zone: tzinfo, asked: Collection[str]) -> Iterator[Tool]:
+    """Those that have a table. The two that need no settings may be ``asked`` for by name alone."""
+
+    def clock() -> str:
+        """The date, time and weekday now."""
+        now = datetime.now(zone)
+        return f"{now.isoformat(timespec='seconds')} {now:%A}"
+
+    if settings.clock or "clock" in asked:
+        yield _tool(clock)
+    if settings.calculator or "calculator" in asked:
+        from volition.tools.stock.calculator import calculator
+
+        yield _tool(calculator)
+    if http := settings.http_request:
+        from volition.tools.stock.web import Web
+
+        policy = Policy(set(http.methods) <= {"GET", "HEAD"}, http.timeout)
+        yield _tool(Web(http).http_request, f"Hosts: {', '.join(http.hosts)}", policy)
+    if search := settings.web_search:
+        from volition.tools.stock.web import Search
+
+        yield _tool(Search(search).web_search, policy=Policy(True, search.timeout))
+    if sql := settings.sql_query:
+        from volition.tools.stock.sql import Database
+
+        database = Database(sql)
+        yield _tool(database.sql_query, f"Tables: {database.tables()}")
+    if python := settings.run_python:
+        from volition.tools.stock.python import Interpreter
+
+        tool = Tool(Interpreter(python).run_python)
+        tool.signature = replace(tool.signature, needs_approval=python.approval)
+        yield tool
+
+
+def _tool(function: Any, more: str = "", policy: Policy | None = None) -> Tool:
+    tool = Tool(function, policy=policy or Policy(repeatable=True))
+    tool.signature = replace(tool.signature, doc=f"{tool.signature.doc} {more}".strip())
+    return tool
