@@ -64,7 +64,8 @@ def test_a_watch_equals_evaluating_afresh(seed):
     draw = random.Random(seed)
     rules = [rule(draw, level) for level in (0, 0, 1, 1, 2)]
     fixed = """path(A, B) :- q(A, B).  path(A, C) :- q(A, B) & A < B & path(B, C).
-        +!change(Adds, Removes) <- for (.member(B, Adds)) { +B }; for (.member(B, Removes)) { -B }. """
+        +!change(Adds, Removes) <- for (.member(B, Adds)) { +B };
+            for (.member(B, Removes)) { -B }. """
     agent = Agent(fixed + ". ".join(rules) + ".")
     core = agent.core
     mirrors = [Mirror(core, text) for text in ("r0(X)", "r1(X)", "r2(X)", "p(X) & not r2(X)")]

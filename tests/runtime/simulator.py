@@ -1,10 +1,11 @@
 """Random programs and random happenings, played with and without kills.
 
-`python -m tests.runtime.simulator FIRST LAST` plays a range of seeds; a lone seed is printed in full.
+`python -m tests.runtime.simulator FIRST LAST` plays a range of seeds. A lone seed shows its program.
 """
 
 import random
 import sys
+from functools import lru_cache
 
 from tests.harness import Agent, percept
 from volition.runtime import inputs, views
@@ -13,6 +14,7 @@ from volition.runtime.ports import Limits
 
 GOALS = 6
 FACTS = ("a", "b", "c")
+ENDERS = ("drop_intention", "drop_desire", "succeed_goal", "fail_goal")
 
 
 class Author:
@@ -20,7 +22,7 @@ class Author:
 
     def __init__(self, draw):
         self.draw, self.pick = draw, draw.choice
-        self.plans = 0
+        self.plans, self.rivalry = 0, draw.choice((0.2, 0.8))
 
     def maybe(self, chance, text):
         return [text] if self.draw.random() < chance else []
@@ -76,7 +78,7 @@ class Author:
             ".print(math.random)": 1,
             "for (.range(_J, 1, 80)) { true }": 1,
             f'.at("now +100 ms", {{+!{later}}})': 0.5,
-            f".{self.pick(('drop_intention', 'drop_desire', 'succeed_goal', 'fail_goal'))}({any_goal})": 2,
+            f".{self.pick(ENDERS)}({any_goal})": 2,
             f".{self.pick(('suspend', 'resume', 'resume'))}({any_goal})": 1,
         }
         return self.draw.choices(list(steps), list(steps.values()))[0]
@@ -88,7 +90,7 @@ class Author:
         self.plans += 1
         annots = [
             *self.maybe(0.2, f"during({self.condition()})"),
-            *self.maybe(0.3, f"claims({self.pick('xy')})"),
+            *self.maybe(self.rivalry, f"claims({self.pick('xyz')})"),
             *self.maybe(0.05, "claims(y)"),
             *self.maybe(0.3, f"priority({self.pick((1, 2, 3))})"),
             *self.maybe(0.1, f"utility({self.pick((1, 2))})"),
@@ -134,6 +136,8 @@ class Author:
 
 class Run(Agent):
     """One playing of a seed. `kills` is the chance of a kill at each commit."""
+
+    _parse = staticmethod(lru_cache(8)(Agent._parse))
 
     def __init__(self, seed, kills):
         self.draw, self.fate, self.kills = random.Random(seed), random.Random(seed), kills
@@ -198,11 +202,27 @@ class Run(Agent):
         for name, its in holders.items():
             outermost = [it for it in its if its.isdisjoint(it.above()[1:])]
             assert len(outermost) == 1, f"{name} is held by {[it.id for it in outermost]}"
+        stuck = set(scheduler.intentions.values())
+        while free := {it for it in stuck if stuck.isdisjoint(self.needs(it, holders))}:
+            stuck -= free
+        assert not stuck, f"intentions {[it.id for it in stuck]} wait for each other"
+
+    def needs(self, it, holders):
+        """The intentions that must get further before this one can."""
+        core, wait = self.core, it.wait
+        frames = [frame for other in it.above() for frame in other.frames()] if it.paused else []
+        needed = [by for f in frames if f.marks for name in f.marks.lost for by in holders[name]]
+        if wait and wait.kind == "claim":
+            needed += holders[wait.term]
+        elif wait and wait.kind in ("all", "goal", "abandoned"):
+            needed += [core.scheduler.intentions[id] for id in wait.ids]
+        elif wait and wait.kind == "turn" and not wait.ids:
+            needed += core.goals.closing[core.goals.pursued[it].term]
+        return needed
 
     def happen(self):
         draw, core = self.draw, self.core
         kind, choice = draw.randrange(14), draw.randrange(1000)
-        waiting = self.values("bdi::pending(X, _, _)")
         if kind < 2:
             (self.believe, self.forget)[kind](draw.choice(FACTS))
         elif kind < 4:
@@ -211,7 +231,7 @@ class Run(Agent):
             self.perceive(f"press({draw.choice('12')})")
         elif kind < 7:
             self.adopt(f"g{draw.randrange(GOALS)}")
-        elif kind == 7 and waiting:
+        elif kind == 7 and (waiting := self.values("bdi::pending(X, _, _)")):
             self.feed(inputs.Answer(sorted(waiting)[choice % len(waiting)], choice < 700))
         elif kind == 8 and choice < 400 and core.scheduler.intentions:
             self.feed(inputs.Drop(draw.choice(sorted(core.scheduler.intentions))))
@@ -237,9 +257,7 @@ class Run(Agent):
         self.reload("")
         for _ in range(200):
             for id in sorted(self.core.scheduler.intentions):
-                if it := self.core.scheduler.intentions.get(id):
-                    it.suspended = False
-                    self.feed(inputs.Drop(id))
+                self.feed(inputs.Drop(id))
             while self.open_calls:
                 self.feed(inputs.Returned(self.open_calls.pop(), 1))
             self._set_clock(self.now + 3_600_000)

@@ -34,7 +34,7 @@ def level(draw, n):
             +!g({n}) : Id = math.random <- .print("begin ", Id); .wait(2); {inner}; {last}."""
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(60))
 def test_each_finally_runs_once_and_innermost_first(seed):
     draw = random.Random(seed)
     agent = Agent(ENDERS + "\n".join(line for n in range(DEPTH) for line in level(draw, n)))

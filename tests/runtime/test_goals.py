@@ -129,9 +129,9 @@ def test_a_goal_follows_the_table(start, monkeypatch, state, signal, commitment)
     if state is State.RESTING:
         agent.adopt("abandon")
     met = []
-    for name in ("signal", "adopt"):
+    for name, real in (("signal", Goals.signal), ("adopt", Goals.adopt)):
 
-        def spy(goals, goal, given, *rest, real=getattr(Goals, name)):
+        def spy(goals, goal, given, *rest, real=real):
             met.append((goal.state, given))
             return real(goals, goal, given, *rest)
 
@@ -188,9 +188,10 @@ def test_a_goal_that_fails_at_once_never_spins(start):
 
 
 def test_desires_that_arise_together_start_by_priority(start):
-    agent = start("""bdi::goal(z)[priority(5)]. bdi::wanted(a) :- x. bdi::wanted(z) :- x.
-        +!a <- .print(a).  +!z <- .print(z).""")
-    assert agent.believe("x").lines == ["z", "a"]
+    agent = start("""bdi::goal(z)[priority(5)].
+        bdi::wanted(G) :- x & .member(G, [a, b, c, d, z]).
+        +!G <- .print(G).""")
+    assert [line[0] for line in agent.believe("x").lines] == ["z", "a", "b", "c", "d"]
 
 
 def test_annotations_do_not_make_another_desire(start):
@@ -291,3 +292,9 @@ def test_goals_nested_deeper_than_the_python_stack_are_dropped_innermost_first()
 def test_plans_read_desires_that_are_not_intended(start):
     agent = start("bdi::wanted(g). +!g <- .fail.")
     assert agent.holds(".desire(g) & not .intend(g)")
+
+
+def test_a_suspended_goal_still_meets_its_deadline_and_runs_its_failure_plan(start):
+    agent = start("""bdi::goal(g)[deadline("1m")]. !g.  -!g[error(E)] <- .print(E).
+        @[finally(.print(off))] +!g <- .suspend.""")
+    assert agent.advance("1m").lines == ["off", "deadline"]

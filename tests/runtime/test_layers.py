@@ -156,6 +156,13 @@ def test_a_posted_goal_shares_its_posters_claims_and_loses_and_regains_them_with
     assert agent.lines == ["sub+", "top+", "top-", "sub-", "outer"]
 
 
+def test_a_goal_that_outlives_the_wait_for_it_gives_the_shared_claim_back(start):
+    source = """bdi::wanted(use(a, 0)) :- x.
+        @[claims(arm)] +!boss <- +x; !use(a, 0) ||| .wait(5); .wait("2s"); .print(boss)."""
+    agent = start(f"{SHARING} {source}").adopt("boss")
+    assert agent.advance("3s").lines == ["a+", "boss", "a-"]
+
+
 def test_posting_a_goal_that_queues_for_the_posters_claim_lets_it_in(start):
     agent = start(SHARING + "@[claims(arm)] +!late <- .wait(5); !use(a, 0); .print(late). !late.")
     assert agent.adopt("use(a, 0)").advance("2s").lines == ["a+", "a-", "late"]
@@ -171,6 +178,13 @@ def test_a_claim_that_would_close_a_cycle_fails(start):
         @[claims(A)] +!take(A, B) <- .wait(5); !also(B).  @[claims(B)] +!also(B) <- .print(B).
         -!take(A, _)[error(E)] <- .print(E).""")
     assert sorted(agent.advance(5).lines) == ["deadlock", "y"]
+
+
+def test_a_cycle_through_a_goal_that_pauses_with_its_preempted_poster_is_found(start):
+    agent = start("""bdi::goal(g). !a.  @[claims(x)] +!a <- !g.
+        @[claims(y), priority(2)] +!g <- .wait(9).
+        @[claims(x), priority(1)] +!b <- !c.  @[claims(y)] +!c.  -!b[error(E)] <- .print(E).""")
+    assert agent.adopt("b").advance(9).lines == ["deadlock"] and agent.intentions == []
 
 
 def test_an_atomic_plan_queues_for_its_own_claim_but_cannot_wait_for_one_midway(start):

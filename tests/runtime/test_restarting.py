@@ -6,6 +6,7 @@ from tests.harness import Agent, percept
 from volition.runtime.ports import Limits, StoreError
 
 DEEP = "f(" * 50 + "0" + ")" * 50
+
 RING = "+!ring <- .print(ring). "
 CLOCKS = {
     "wait": '!a. +!a <- .wait("10s"); !ring.',
@@ -121,7 +122,8 @@ BUSY = """
 bdi::goal(cool(K))[after("1s"), settle("2s"), retry("1s"), deadline("9s")].
 bdi::wanted(cool(K)) :- t(K, T) & T > 8.  bdi::achieved(cool(K)) :- t(K, T) & T < 3.
 bdi::watch(steady(_)).  steady(K) :- bdi::held(t(K, _), "2s") & bdi::recent(t(K, _), "5s", [_|_]).
-@[claims(power), finally(set(K))] +!cool(K) <- set(K); +ran(K)[ttl("1s")]; Step = {.wait(T)}; T = 5; Step.
+@[claims(power), finally(set(K))]
++!cool(K) <- set(K); +ran(K)[ttl("1s")]; Step = {.wait(T)}; T = 5; Step.
 """
 
 
@@ -178,3 +180,12 @@ def test_events_past_the_limit_stay_with_the_broker_and_none_is_lost():
 def test_terms_that_grow_too_deep_fail_their_plan_and_leave_a_state_that_loads(plan):
     agent = Agent(f"!g({DEEP}). {plan}.", actions=["a/1"]).advance(1).crash()
     assert agent.logged("nested more than") and agent.intentions == []
+
+
+def test_clocks_that_queries_start_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr("volition.runtime.mirrors.MAX_ASKED", 5)
+    agent = Agent('+!g(Id) <- .wait(bdi::held(not ack(Id), "1s")); .print(Id).')
+    for id in range(50):
+        agent.adopt(f"g({id})").advance(100 if id < 20 else "1s")
+    assert len(agent.lines) == 50 and len(agent.rows["beliefs"]) <= 10
+    assert not agent.reload("").rows["beliefs"]

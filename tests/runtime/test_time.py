@@ -86,7 +86,8 @@ def test_connected_follows_the_link():
 
 def test_watch_raises_an_event_for_each_answer_that_changes(start):
     agent = start(
-        'bdi::watch(hot(_)). hot(K) :- t(K, V) & V > 8. +hot(K) <- .print("+", K). -hot(K) <- .print("-", K).',
+        """bdi::watch(hot(_)).  hot(K) :- t(K, V) & V > 8.
+        +hot(K) <- .print("+", K).  -hot(K) <- .print("-", K).""",
         percepts=["t(K, V)"],
     )
     agent.perceive("t(a, 9)", "t(b, 9)").perceive("t(a, 10)").crash().perceive("t(b, 1)")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -62,7 +63,7 @@ class Claims:
             return True
         # An atomic plan may queue before it starts. Once under way, it lets no holder finish.
         locked = sum(other.atomic for other in kin) > ("atomic" in frame.plan.flags)
-        if locked or not (restarts or self._is_safe(it, rivals)):
+        if locked or not (restarts or self._is_safe(it, rivals.values())):
             raise Failure("deadlock", f"the holder of {brief(name)} cannot go on before this plan")
         place = it.place or core.next_id()
         core.waits.begin(it, Wait("claim", name, ids={place: None}))
@@ -87,10 +88,10 @@ class Claims:
         self.await_return(it, frame, name)
         self._core.scheduler.ready_family(it)
 
-    def _is_safe(self, it: Intention, rivals: dict[Frame, Intention]) -> bool:
-        """Whether the holders can finish without waiting for this intention."""
+    def _is_safe(self, it: Intention, others: Iterable[Intention]) -> bool:
+        """Whether the others can finish without waiting for this intention."""
         seen: set[Intention] = set()
-        pending = list(rivals.values())
+        pending = list(others)
         while pending:
             other = pending.pop()
             if other is it:
@@ -101,13 +102,15 @@ class Claims:
         return True
 
     def _awaited(self, it: Intention) -> list[Intention]:
-        wait = it.wait
-        names = _lost(it)
+        core, wait = self._core, it.wait
+        names = [name for other in it.above() for name in _lost(other)] if it.paused else []
         if wait is not None and wait.kind == "claim" and wait.term is not None:
             names.append(wait.term)
         awaited = [by for name in names for by in self._resources[name].holders.values()]
         if wait is not None and wait.kind in JOINS:
-            awaited += [self._core.scheduler.intentions[id] for id in wait.ids]
+            awaited += [core.scheduler.intentions[id] for id in wait.ids]
+        if goal := core.goals.pursued.get(it):
+            awaited += core.goals.closing.get(goal.term, ())
         return awaited
 
     def _resource(self, name: Term) -> Resource:
@@ -134,8 +137,8 @@ class Claims:
             self._resource(name).queue, (-it.priority, -it.id, self._core.next_tie(), it)
         )
 
-    def share(self, it: Intention) -> None:
-        """Someone has begun to wait for this intention, and may hold what it queues for."""
+    def share(self, poster: Intention, it: Intention) -> None:
+        """The poster has begun to wait for an intention, and may hold what that one needs."""
         for member in self._core.scheduler.family(it):
             for name in _lost(member):
                 if set(self._resources[name].holders.values()).intersection(member.above()):
@@ -143,6 +146,19 @@ class Claims:
             if member.wait is not None and member.wait.kind == "claim":
                 member.place = member.wait.id
                 self._core.waits.end(member)
+        self._core.scheduler.ready_family(it)
+        if not self._is_safe(poster, [it]):
+            raise Failure("deadlock", "this goal is held up by a claim that its poster keeps")
+
+    def unshare(self, it: Intention) -> None:
+        """A poster no longer waits for this intention, which must now queue for what it shared."""
+        family = self._core.scheduler.family(it)
+        for member, frame in [(m, f) for m in family for f in m.frames() if f.marks]:
+            for name in list(frame.marks.claims if frame.marks else ()):
+                others = set(self._resources[name].holders.values()).difference(family)
+                if others and others.isdisjoint(member.above()):
+                    self._displace(member, frame, name)
+        self._core.scheduler.ready_family(it)
 
     def release(self, it: Intention, frame: Frame) -> None:
         """Let go of a frame's claims, and hand on those that are now free."""

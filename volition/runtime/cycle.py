@@ -68,7 +68,7 @@ class Cycle:
             if core.events.ordinary:
                 options.append(core.events.ordinary.popleft())
             if core.desires.arisen and not (core.catching_up or core.stopped):
-                options.append(core.desires.arisen.popitem(last=False)[0])
+                options.append(core.desires.next_arisen())
         return options
 
     @property
@@ -116,7 +116,7 @@ class Cycle:
         for event, goal, means, failure in chosen:
             if event is None:
                 assert goal is not None
-                goal.desired, goal.place = True, 0
+                goal.desired = True
                 core.desires.stir(goal)
                 core.goals.signal(goal, Signal.DESIRED)
                 continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final
@@ -19,7 +20,7 @@ from volition.terms.unification import variables
 if TYPE_CHECKING:
     from volition.runtime.core import Core
 
-NEW_AT_ONCE: Final = 4
+NEW_AT_ONCE: Final = 2
 """Taking on a desire is slow enough that thousands in one go would delay a reflex."""
 
 
@@ -68,8 +69,9 @@ class Desires:
         self._core = core
         self.records: dict[Term, Goal] = {}
         self.unsaved: dict[str, Goal | None] = {}
-        self.arisen: OrderedDict[Goal, None] = OrderedDict()
+        self.arisen: dict[Goal, None] = {}
         """Goals that have become desirable: options for the next deliberation."""
+        self._order: list[tuple[float, int, Goal]] = []
         self._new: OrderedDict[Term, None] = OrderedDict()
         self._watches: list[Watch] = []
         self._reasons: Counter[Term] = Counter()
@@ -95,11 +97,28 @@ class Desires:
         self._reasons.clear()
         self._new.clear()
         self._wanted([answer for watch in self._watches for answer in watch.proofs], [])
-        for goal in sorted(self.records.values(), key=lambda goal: goal.place):
+        for goal in self.records.values():
             if goal.term not in self._reasons:
                 self._unwant(goal)
             elif goal.place:
-                self.arisen[goal] = None
+                self._offer(goal)
+
+    def _offer(self, goal: Goal) -> None:
+        if goal not in self.arisen:
+            self.arisen[goal] = None
+            goal.place = goal.place or self._core.next_id()
+            heapq.heappush(self._order, (-(goal.declared.priority or 0), goal.place, goal))
+            if len(self._order) > 2 * len(self.arisen) + 1000:
+                self._order = sorted(entry for entry in self._order if entry[1] == entry[2].place)
+
+    def next_arisen(self) -> Goal:
+        """Take the goal with the highest priority, and of those the one that arose first."""
+        while True:
+            _, place, goal = heapq.heappop(self._order)
+            if place == goal.place:
+                del self.arisen[goal]
+                goal.place = 0
+                return goal
 
     def _wanted(self, gained: list[Term], lost: list[Term]) -> None:
         for term in sorted(map(_bare, gained), key=sort_key):
@@ -179,14 +198,13 @@ class Desires:
             self._want(self._new.popitem(last=False)[0])
         signal = self._core.goals.signal
         stirred, self._stirred = self._stirred, {}
-        for goal in sorted(stirred, key=lambda goal: (-(goal.declared.priority or 0), goal.name)):
+        for goal in sorted(stirred, key=lambda goal: goal.name):
             if goal.achieved:
                 signal(goal, Signal.ACHIEVED)
             elif goal.impossible:
                 self._doubted.append((goal, Signal.IMPOSSIBLE))
             if goal.desirable and not goal.desired:
-                self.arisen[goal] = None
-                goal.place = goal.place or self._core.next_id()
+                self._offer(goal)
             elif not goal.desirable:
                 goal.desired, goal.place = False, 0
                 self.arisen.pop(goal, None)

@@ -98,8 +98,7 @@ class Goals:
             core.check_room_for_intention()
         child = self.adopt(goal, Signal.POSTED, it.cause, literal.annots, it)
         core.waits.begin(it, Wait("goal", ids={child.id: None}))
-        core.claims.share(child)
-        core.scheduler.ready_family(child)
+        core.claims.share(it, child)
         return True
 
     def adopt(

@@ -6,6 +6,7 @@ A mirror keeps them as hidden beliefs, so they are indexed, watched and stored l
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Final
 
 from volition.beliefs.base import Belief, BeliefBase, Key, Table
@@ -28,9 +29,10 @@ HELD: Final = Functor.of("held", 2, BDI)
 WATCH: Final = Functor.of("watch", 1, BDI)
 ASKED: Final = Functor.of("asked", 1, "#mirror")
 """Formulas that were not known until a query asked how long they have held."""
+MAX_ASKED: Final = 10_000
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Mirror:
     """A formula, and the table of its answers: the values of ``keys``, and then a time."""
 
@@ -54,22 +56,22 @@ class Mirrors:
     def follow_files(self, terms: list[Struct]) -> None:
         """Mirror what these clauses and plans ask about, and forget the rest."""
         core = self._core
-        written = [
-            self._mirror("#held", part.args[0], keys)
+        uses = [
+            (part.args[0], _keys(part, term, core.base))
             for term in terms
             for part in structures(term, plain=True)
-            if part.functor is HELD and (keys := _keys(part, term, core.base)) is not None
+            if part.functor is HELD
         ]
+        written = [self._mirror("#held", part, keys) for part, keys in uses if keys is not None]
+        for row in () if uses else list(core.base.table(ASKED).rows):
+            core.base.delete(core.base.table(ASKED), row)
         self._written = sorted({m.table: m for m in written}.values(), key=lambda m: len(m.keys))
         asked = [self._mirror("#held", row.args[0]) for row in core.base.table(ASKED).rows]
         watched = [self._mirror("#watch", row.args[0]) for row in core.base.table(WATCH).rows]
         wanted = {mirror.table.functor: mirror for mirror in (*written, *asked, *watched)}
         for functor, table in list(core.base.tables.items()):
             if functor.ns in ("#held", "#watch") and functor not in wanted:
-                if (old := self._mirrors.pop(functor, None)) and old.watch:
-                    core.watcher.cancel(old.watch)
-                for row in list(table.rows):
-                    core.base.delete(table, row)
+                self._stop(table)
         core.watcher.signal(HELD)
         for mirror in wanted.values():
             self._start(mirror)
@@ -94,6 +96,14 @@ class Mirrors:
             )
             stored = [Struct(template.functor, row.args[:-1]) for row in mirror.table.rows]
             self._reflect(mirror, [], [a for a in stored if a not in mirror.watch.proofs])
+
+    def _stop(self, table: Table) -> None:
+        base = self._core.base
+        if (old := self._mirrors.pop(table.functor, None)) and old.watch:
+            self._core.watcher.cancel(old.watch)
+        for row in list(table.rows):
+            base.delete(table, row)
+        del base.tables[table.functor]
 
     def _reflect(self, mirror: Mirror, gained: list[Term], lost: list[Term]) -> None:
         base, table = self._core.base, mirror.table
@@ -139,9 +149,23 @@ class Mirrors:
         base = self._core.base
         asked, self.asked = self.asked, []
         for mirror in asked:
-            if mirror.watch is None:
-                base.insert(base.table(ASKED), Belief(ASKED, (rename(mirror.formula),)))
+            if mirror.watch is None and self._mirrors.get(mirror.table.functor) is mirror:
+                self._make_room()
+                row = Belief(ASKED, (rename(mirror.formula),))
+                base.insert(base.table(ASKED), row, first=False)
                 self._start(mirror)
+
+    def _make_room(self) -> None:
+        """Past the limit, stop the oldest clocks that no condition is waiting on."""
+        base = self._core.base
+        asked = base.table(ASKED)
+        for row in list(islice(asked.rows, 2)) if len(asked.rows) >= MAX_ASKED else ():
+            mirror = self._mirror("#held", row.args[0])
+            if mirror.table.watched or mirror in self._written:
+                asked.rows.move_to_end(row)
+            else:
+                base.delete(asked, row)
+                self._stop(mirror.table)
 
 
 def _instance(solver: Solver, mirror: Mirror, formula: Term) -> Key | None:

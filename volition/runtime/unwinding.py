@@ -131,7 +131,7 @@ class Unwinding:
             return ending
         plan, step = frame.plan, max(frame.pc - 1, 0)
         place = [struct("code_src", plan.where[0]), struct("code_line", plan.line(step))]
-        if (statement := plan.code.statements[step]) is not None and statement.size < 100:  # type: ignore[union-attr]
+        if type(statement := plan.code.statements[step]) is Struct and statement.size < 100:
             place.append(struct("code", rename(statement)))
         return Ending("failed", (*ending.annots, *place))
 
@@ -213,6 +213,9 @@ class Unwinding:
             core.events.observe_frame(frame, it.cause, state, "finished")
         self.pop(it, frame, ending)
         core.goals.left(it, frame)
+        if it.frame is None and ending.kind != "restart":
+            # No goal is left by which to resume it, and its failure plan has yet to run.
+            it.suspended = False
         if ending.kind in ("failed", "restart"):
             for var in frame.free:
                 var.value = None

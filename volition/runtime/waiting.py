@@ -118,7 +118,7 @@ class Waits:
             child = core.scheduler.intentions[id]
             if child.independent or len(child.waiters) > 1:
                 del child.waiters[it]
-                core.scheduler.ready_family(child)
+                core.claims.unshare(child)
             else:
                 doomed.append(child)
         if doomed:
