@@ -73,8 +73,9 @@ def eventually(condition, explain=lambda: ""):
 class Daemon:
     """``volition run``. ``output`` and ``log`` gather the lines of all its lives."""
 
-    def __init__(self, *paths):
+    def __init__(self, *paths, cwd=None):
         self.paths = paths
+        self.cwd = cwd or tempfile.gettempdir()
         self.output = []
         self.log = []
         self.process = None
@@ -91,7 +92,7 @@ class Daemon:
         ready = len(self.events("ready"))
         self.process = subprocess.Popen(
             [COMMAND, "run", "--log-format", "json", *map(str, self.paths)],
-            cwd=tempfile.gettempdir(),
+            cwd=self.cwd,
             env=environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -1,0 +1,37 @@
+"""State files that earlier versions wrote. ``stored/make.py`` makes one for a new format."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.daemon.daemon import Daemon, listed, volition
+from tests.mosquitto import Mosquitto
+from volition.store.migrations import FORMAT
+
+STORED = Path(__file__).with_name("stored")
+UNPROMPTED = ["fetched(42)", "held", "outcome_unknown", "passed(10)", "stale", "woke"]
+PROMPTED = ["approved", "defrosted", "joined(left,right)", 'off("a")', "passed(20)", "passed(30)"]
+
+
+@pytest.mark.parametrize("format", range(1, FORMAT + 1))
+def test_an_agent_carries_on_from_a_stored_file_of_each_format(tmp_path, monkeypatch, format):
+    folder = shutil.copytree(STORED / "agent", tmp_path / "agent")
+    (folder / ".volition").mkdir()
+    shutil.copy(STORED / f"format-{format}.db", folder / ".volition" / "state.db")
+    with Mosquitto(tmp_path) as broker, broker.client("out", "volition/+/status") as device:
+        monkeypatch.setenv("BROKER", broker.url)
+        with Daemon(folder) as daemon:
+            device.wait_for_status("stored")
+            assert sorted(device.wait_for("out", 6)) == UNPROMPTED
+
+            (pending,) = listed("pending", folder)
+            assert volition("approve", folder, pending["id"]).returncode == 0
+            device.publish("gate", 3)
+            device.publish("temp/a", 5)
+            heard = device.wait_for("out", 12)[6:]
+            assert daemon.stop() == 0
+    assert sorted(heard) == PROMPTED
+    assert heard.index('off("a")') < heard.index("defrosted")
+    assert listed("intentions", folder) == []
+    assert [b["args"] for b in listed("beliefs", folder) if b["name"] == "runs"] == [[1]]
