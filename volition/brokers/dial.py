@@ -67,7 +67,7 @@ class Dialer:
         def work() -> None:
             if result.set_running_or_notify_cancel():
                 try:
-                    result.set_result(self._negotiate(fresh))
+                    result.set_result(self._open(fresh))
                 except Exception as error:
                     result.set_exception(error)
 
@@ -75,20 +75,25 @@ class Dialer:
         threading.Thread(target=work, name="volition-dial", daemon=True).start()
         return await asyncio.wrap_future(result)
 
-    def _negotiate(self, fresh: bool) -> Line:
+    def _open(self, fresh: bool) -> Line:
+        line = self._negotiate()
+        # A lasting session cannot begin with a clean start: MQTT 3.1.1 has no way to ask for that,
+        # and Mosquitto 2.0.11 leaves such a session out when it saves its state.
+        if fresh and line.resumed:
+            line.client.disconnect()
+            self._connect(line.v5, clean=True).client.disconnect()
+            line = self._connect(line.v5, clean=False)
+        return line
+
+    def _negotiate(self) -> Line:
         protocol = "3.1.1" if self.settings.embedded else self.settings.protocol
         if protocol != "3.1.1":
             try:
-                return self._connect(v5=True, clean=fresh)
+                return self._connect(v5=True, clean=False)
             except DialError as error:
                 if protocol == "5" or not error.maybe_version:
                     raise
-        line = self._connect(v5=False, clean=False)
-        if fresh and line.resumed:  # MQTT 3.1.1 cannot both end a session and begin a lasting one.
-            line.client.disconnect()
-            self._connect(v5=False, clean=True).client.disconnect()
-            line = self._connect(v5=False, clean=False)
-        return line
+        return self._connect(v5=False, clean=False)
 
     def _connect(self, v5: bool, clean: bool) -> Line:
         from paho.mqtt.packettypes import PacketTypes
@@ -99,7 +104,7 @@ class Dialer:
         options: dict[str, Any] = {}
         if v5:
             wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            wishes.SessionExpiryInterval = _NEVER_EXPIRES
+            wishes.SessionExpiryInterval = 0 if clean else _NEVER_EXPIRES
             wishes.ReceiveMaximum = WINDOW
             options = {"clean_start": clean, "properties": wishes}
         client = self._client(v5, clean)
