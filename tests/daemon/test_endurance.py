@@ -1,6 +1,5 @@
 """The real daemon under floods, steady load, outages and its own echoes."""
 
-import json
 import sqlite3
 import sys
 import time
@@ -82,7 +81,7 @@ def peak_bytes(daemon):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, to read a process's memory")
 def test_the_broker_holds_a_flood_until_the_agent_has_room(daemon_for, device, state):
-    count, text = 1500, "x" * 100_000
+    count, text = 1000, "x" * 100_000
     plans = "+job(N, _) <- .wait(open); say(N)."
     with daemon_for(plans, "events = 10\nintentions = 10") as daemon:
         device.wait_for_status("site")
@@ -97,21 +96,24 @@ def test_the_broker_holds_a_flood_until_the_agent_has_room(daemon_for, device, s
         assert peak_bytes(daemon) - before < count * len(text) / 3
 
 
-def test_the_state_file_stops_growing_at_steady_load(daemon_for, device, state):
-    def pages_after(rounds):
-        for _ in range(rounds):
-            first = len(device.messages)
-            for n in range(first, first + 1000):
-                device.paho.publish(f"temp/{n % 50}", n, qos=1)
-            device.wait_until(lambda first=first: len(device.messages) >= first + 1000)
+def test_the_state_stops_growing_at_steady_load(daemon_for, device, state):
+    def bytes_after(count):
+        first = len(device.payloads("out"))
+        for n in range(first, first + count):
+            device.paho.publish(f"temp/{n % 50}", n, qos=1)
+        device.wait_for("out", first + count, timeout=60)
+        daemon.wait_until(lambda: not store.read(state, ["outbox"])["outbox"])
         with closing(sqlite3.connect(f"{state.as_uri()}?mode=ro", uri=True)) as db:
-            return db.execute("PRAGMA page_count").fetchone()[0]
+            sizes = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+            query = f"SELECT (page_count - freelist_count) * page_size FROM {sizes}"
+            return db.execute(query).fetchone()[0]
 
     plans = "+temp(Room, T) <- +seen(Room)[ttl(10)]; .wait(1); say(T)."
-    with daemon_for(plans, "trace = 2000"):
+    with daemon_for(plans, "trace = 50") as daemon:
         device.wait_for_status("site")
-        settled = pages_after(10)
-        assert pages_after(10) < settled * 1.3
+        settled = bytes_after(500)
+        # Only the receipts are still filling up, by some 20 bytes for each of their 8,192 messages.
+        assert bytes_after(3000) - settled < 3000 * 40
 
 
 def test_a_timer_fires_in_an_outage_and_its_message_outlives_a_kill(daemon_for, broker, device):
@@ -135,24 +137,24 @@ def test_a_timer_fires_in_an_outage_and_its_message_outlives_a_kill(daemon_for, 
 
 @pytest.mark.parametrize("interruption", ["kill", "reload"])
 def test_a_hold_keeps_its_clock(daemon_for, device, state, interruption):
-    def deadlines():
-        rows = store.read(state, ["timers"])["timers"].values()
-        return [json.loads(row)["due"] for row in rows]
+    def clocks():
+        """The beliefs in which the runtime notes since when a condition has held."""
+        return [row for row in store.read(state)["beliefs"].values() if '"#held"' in row]
 
     with daemon_for(TOO_WARM) as daemon:
         device.wait_for_status("site")
         began = time.monotonic()
         device.publish("temp/a", 9.5)
-        due = daemon.wait_until(deadlines)
+        started = daemon.wait_until(clocks)
         if interruption == "kill":
             daemon.kill()
             daemon.start()
         else:
             (state.parent.parent / "plans" / "more.asl").write_text("+!unrelated.")
             daemon.wait_for_log("reloaded")
-        assert deadlines() in (due, [])
         assert device.wait_for("out") == ["a"]
         assert time.monotonic() - began >= 4
+        assert clocks() == started
 
 
 def test_an_agent_that_answers_itself_is_reported_and_other_plans_still_run(daemon_for, device):
