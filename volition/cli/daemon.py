@@ -19,6 +19,8 @@ from volition.cli.common import complain
 SWITCH_SECONDS: Final = 0.0005
 """How long a thread keeps the interpreter from another. The default is ten times this, which a
 tool that computes would add to each read, commit and publish of a reflex."""
+YOUNG_OBJECTS: Final = 10_000
+"""More than one batch makes and frees, so that at steady load the collector hardly runs."""
 EXIT_SECONDS: Final = 1.0
 
 
@@ -62,6 +64,7 @@ async def _run(agents: list[Agent]) -> int:
                 await stack.enter_async_context(serve(agent.folder, routes(agent)))
         # What has been loaded lives for ever, and walking it makes every full collection a pause.
         gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         gc.enable()
         structlog.get_logger().info("ready", agents=", ".join(agent.name for agent in agents))
         ends = [asyncio.create_task(agent.wait()) for agent in agents]
