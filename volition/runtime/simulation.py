@@ -261,10 +261,8 @@ class Simulation:
         for literal in literals:
             found[literal.functor] = None
             table = self.base.tables.get(literal.functor)
-            for rule in list(table.rows) if table and table.irregular else ():
-                self.pace()
-                about_this = literal.functor.ns != "bdi" or _same_subject(rule, literal)
-                if rule.body is not None and rule not in opened and about_this:
+            for rule in table.rows if table and table.irregular else ():
+                if rule.body is not None and rule not in opened and _same_subject(rule, literal):
                     opened.add(rule)
                     literals += self._literals(rule.body)
         return list(found)
@@ -294,7 +292,7 @@ def _listed(term: Term) -> list[Functor]:
 
 def _same_subject(rule: Belief, literal: Struct) -> bool:
     subjects = {_functor(args[0]) for args in (rule.args, literal.args) if args}
-    return len(subjects - {None}) < 2
+    return literal.functor.ns != "bdi" or len(subjects - {None}) < 2
 
 
 def _functor(term: Term) -> Functor | None:
