@@ -1,7 +1,6 @@
-import json
-
 from tests.reasoning.server import says
 from volition import store
+from volition.runtime import explaining
 
 
 def calls(*wanted, content=None):
@@ -14,8 +13,8 @@ def calls(*wanted, content=None):
 
 
 def traced(folder):
-    rows = store.read(folder / ".volition" / "state.db", ["trace"])["trace"]
-    return [json.loads(rows[key])["action"] for key in sorted(rows, key=int)]
+    trace = explaining.entries(store.read(folder / ".volition" / "state.db", ["trace"]))
+    return [entry["what"] for entry in trace if entry["kind"] in ("action", "thought")]
 
 
 def tools_run(folder):

@@ -48,3 +48,15 @@ async def test_bad_requests_are_refused_by_name_and_the_next_is_served(post, mon
         answered, answer = await post(route, body, token)
         assert (answered, list(answer)) == (status, ["error"])
     assert await post("/goal", good) == (200, {"succeeded": True, "reason": ""})
+
+
+async def test_a_request_under_another_host_name_is_refused(tmp_path):
+    def status(host):
+        with closing(HTTPConnection("127.0.0.1", port, 20)) as connection:
+            connection.request("GET", "/", headers={"Host": host})
+            return connection.getresponse().status
+
+    async with Agent(write_agent(tmp_path, "")) as agent, server.serve(tmp_path, routes(agent)):
+        port = json.loads((tmp_path / ADDRESS_FILE).read_text())["port"]
+        hosts = ("localhost:8000", "example.org", "localhost.example.org")
+        assert [await asyncio.to_thread(status, host) for host in hosts] == [200, 403, 403]

@@ -183,6 +183,11 @@ class Agent:
             raise ValueError(failure.message) from None
         return [dict(zip(named, map(to_python, answer.args), strict=True)) for answer in answers]
 
+    @property
+    def internals(self) -> tuple[Definition, Loop]:
+        """For Volition's own tools, which look inside a running agent. Not public API."""
+        return self._definition, self._accepting()
+
     async def _tell(self, item: Input) -> None:
         loop = self._accepting()
         loop.post(item)

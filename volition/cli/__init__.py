@@ -11,6 +11,7 @@ from volition.cli import (
     control,
     deliberation,
     demo,
+    observing,
     remembering,
     running,
     state,
@@ -26,7 +27,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (demo, authoring, testing, running, state, control, deliberation, remembering):
+for group in (
+    demo,
+    authoring,
+    testing,
+    observing,
+    running,
+    state,
+    control,
+    deliberation,
+    remembering,
+):
     app.add_typer(group.app)
 
 

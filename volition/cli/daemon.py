@@ -50,8 +50,7 @@ def run_agents(paths: Sequence[Path]) -> int:
 
 async def _run(agents: list[Agent]) -> int:
     if any(agent.folder for agent in agents):
-        from volition.console.routes import routes
-        from volition.console.server import serve
+        from volition.console.opening import open_to_operators
 
     loop = asyncio.get_running_loop()
     _on_signal(loop, signal.SIGTERM, [agent.stop for agent in agents])
@@ -61,7 +60,7 @@ async def _run(agents: list[Agent]) -> int:
         for agent in agents:
             await stack.enter_async_context(agent)
             if agent.folder:
-                await stack.enter_async_context(serve(agent.folder, routes(agent)))
+                await open_to_operators(agent, agent.folder, stack)
         # What has been loaded lives for ever, and walking it makes every full collection a pause.
         gc.freeze()
         gc.set_threshold(YOUNG_OBJECTS)

@@ -24,7 +24,7 @@ from volition.memory.settings import MemorySettings
 from volition.plans.vocabulary import Signature, Vocabulary
 from volition.reasoning.settings import AskSettings, BudgetSettings, ModelSettings, OptionsSettings
 from volition.runtime.ports import Limits, Options, Schedule, World
-from volition.runtime.settings import LiteralTerm, LocalPath, Mistake, Settings
+from volition.runtime.settings import Duration, LiteralTerm, LocalPath, Mistake, Settings
 from volition.terms.model import Struct
 from volition.tools.stock.settings import McpSettings, StockSettings
 
@@ -121,6 +121,7 @@ class LimitsSettings(Settings):
     query_steps: Count = Limits.query_steps
     reflex_steps: Count = Limits.reflex_steps
     trace: Annotated[int, Field(ge=0)] = Limits.trace
+    trace_age: Duration = Limits.trace_age
 
 
 class Config(Settings):

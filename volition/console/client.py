@@ -21,6 +21,12 @@ class Absent(ConsoleError):
     """The agent is not running."""
 
 
+def inspector_link(folder: Path) -> str:
+    """The running agent's inspector. A browser sends the part after # to no server."""
+    address = json.loads((folder / ADDRESS_FILE).read_bytes())
+    return f"http://{HOST}:{address['port']}/#{address['token']}"
+
+
 def request(folder: Path, route: str, body: dict[str, Any], *, patient: bool = False) -> Any:
     """Post to the agent in a folder and return its answer. A patient request never times out."""
     absent = Absent(f"the agent is not running. Start it with: volition run {folder}")

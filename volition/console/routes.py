@@ -3,17 +3,20 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from http import HTTPStatus
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, Final, TypeVar
 
 from volition.agent.running import Agent, NotRunning, Outcome
-from volition.console.server import Refusal, Routes
+from volition.console.inspecting import Inspector
+from volition.console.server import Page, Refusal, Routes
 from volition.plans.program import LoadError
 
 T = TypeVar("T")
+PAGE: Final = Path(__file__).with_name("page")
 
 
 def routes(agent: Agent) -> Routes:
-    """Each route answers ``{"succeeded": ..., "reason": ...}`` once its effect is committed,
+    """An order is answered ``{"succeeded": ..., "reason": ...}`` once its effect is committed,
     except ``/ask``, which has none and answers as ``Agent.interpret`` does."""
 
     async def goal(body: dict[str, Any]) -> Outcome:
@@ -30,6 +33,7 @@ def routes(agent: Agent) -> Routes:
 
     return {
         "POST /memory": _route(memory),
+        **_inspector(Inspector(agent)),
         "POST /ask": _route(lambda body: agent.interpret(_field(body, "text", str))),
         "POST /forget": _route(lambda body: agent.forget_plan(_field(body, "id", str))),
         "POST /goal": _route(goal),
@@ -39,8 +43,36 @@ def routes(agent: Agent) -> Routes:
     }
 
 
+def _inspector(inspector: Inspector) -> Routes:
+    """The page, and what it asks. These answer with what they show."""
+
+    def why(body: dict[str, Any]) -> Awaitable[object]:
+        if "goal" in body:
+            return inspector.why_goal(_field(body, "goal", str))
+        return inspector.why_entry(_field(body, "n", int, 0), _field(body, "id", int, 0))
+
+    return {
+        "GET /": _file("index.html", "text/html"),
+        "GET /inspector.css": _file("inspector.css", "text/css"),
+        "GET /inspector.js": _file("inspector.js", "text/javascript"),
+        "POST /overview": _route(lambda body: inspector.overview()),
+        "POST /beliefs": _route(lambda body: inspector.beliefs(_field(body, "search", str, ""))),
+        "POST /thinking": _route(lambda body: inspector.thinking()),
+        "POST /why": _route(why),
+        "POST /pause": _route(lambda body: inspector.pause(_field(body, "paused", bool))),
+        "POST /step": _route(lambda body: inspector.step()),
+    }
+
+
+def _file(name: str, kind: str) -> Callable[[dict[str, Any]], Awaitable[Page]]:
+    async def answer(body: dict[str, Any]) -> Page:
+        return Page((PAGE / name).read_bytes(), f"{kind}; charset=utf-8")
+
+    return answer
+
+
 def _route(
-    act: Callable[[dict[str, Any]], Awaitable[Outcome | dict[str, Any]]],
+    act: Callable[[dict[str, Any]], Awaitable[object]],
 ) -> Callable[[dict[str, Any]], Awaitable[object]]:
     async def answer(body: dict[str, Any]) -> object:
         try:

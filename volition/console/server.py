@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+import re
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, Final, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 import h11
 
@@ -18,7 +19,25 @@ MAX_CONNECTIONS: Final = 256
 READ_SECONDS: Final = 10
 
 Routes: TypeAlias = Mapping[str, Callable[[dict[str, Any]], Awaitable[object]]]
-"""What answers each request, such as ``"POST /goal"``, given its JSON object."""
+"""What answers each request, such as ``"POST /goal"``, given its JSON object.
+
+A ``GET`` needs no token, so it must hold no secret and change nothing.
+"""
+_LOOPBACK: Final = re.compile(rb"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
+_HEADERS: Final = (
+    ("Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'"),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cache-Control", "no-store"),
+    ("Connection", "close"),
+)
+
+
+class Page(NamedTuple):
+    """An answer that goes out as it is. Any other is sent as JSON."""
+
+    data: bytes
+    type: str = "application/json"
+    status: HTTPStatus = HTTPStatus.OK
 
 
 class Refusal(Exception):
@@ -30,19 +49,27 @@ class Refusal(Exception):
 
 
 @asynccontextmanager
-async def serve(folder: Path, routes: Routes) -> AsyncIterator[None]:
+async def serve(folder: Path, routes: Routes) -> AsyncIterator[str]:
     """Answer requests on a free port, which is written with the token in the agent's folder."""
-    handler = _Handler(routes)
-    server = await asyncio.start_server(handler.accept, HOST, 0)
-    address = folder / ADDRESS_FILE
+    token, address = secrets.token_urlsafe(32), folder / ADDRESS_FILE
+    async with listen(HOST, 0, routes, token) as port:
+        try:
+            address.unlink(missing_ok=True)
+            address.touch(mode=0o600, exist_ok=False)
+            address.write_text(json.dumps({"port": port, "token": token}))
+            yield f"http://{HOST}:{port}/"
+        finally:
+            address.unlink(missing_ok=True)
+
+
+@asynccontextmanager
+async def listen(host: str, port: int, routes: Routes, token: str = "") -> AsyncIterator[int]:
+    """Answer requests, and give the port. Without a token, the routes must all be ``GET``."""
+    handler = _Handler(routes, token)
+    server = await asyncio.start_server(handler.accept, host, port)
     try:
-        address.unlink(missing_ok=True)
-        address.touch(mode=0o600, exist_ok=False)
-        port = server.sockets[0].getsockname()[1]
-        address.write_text(json.dumps({"port": port, "token": handler.token}))
-        yield
+        yield server.sockets[0].getsockname()[1]
     finally:
-        address.unlink(missing_ok=True)
         server.close()
         await handler.close()
 
@@ -50,8 +77,8 @@ async def serve(folder: Path, routes: Routes) -> AsyncIterator[None]:
 class _Handler:
     """Serves one request on each connection."""
 
-    def __init__(self, routes: Routes) -> None:
-        self.token = secrets.token_urlsafe(32)
+    def __init__(self, routes: Routes, token: str) -> None:
+        self._token = token
         self._routes = routes
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -77,15 +104,13 @@ class _Handler:
             try:
                 async with asyncio.timeout(READ_SECONDS):
                     route, body = await self._read(http, reader)
-                status, answer = HTTPStatus.OK, await self._answer(route, body, reader)
+                answer = await self._answer(route, body, reader)
+                page = answer if isinstance(answer, Page) else Page(json.dumps(answer).encode())
             except Refusal as refusal:
-                status, answer = refusal.status, {"error": str(refusal)}
-            data = json.dumps(answer).encode()
-            headers = {"Content-Type": "application/json", "Content-Length": str(len(data))}
-            head = h11.Response(
-                status_code=status, headers=[*headers.items(), ("Connection", "close")]
-            )
-            writer.write(http.send(head) + http.send(h11.Data(data)))
+                page = Page(json.dumps({"error": str(refusal)}).encode(), status=refusal.status)
+            headers = [("Content-Type", page.type), ("Content-Length", str(len(page.data)))]
+            head = h11.Response(status_code=page.status, headers=[*headers, *_HEADERS])
+            writer.write(http.send(head) + http.send(h11.Data(page.data)))
             await writer.drain()
 
     async def _read(self, http: h11.Connection, reader: asyncio.StreamReader) -> tuple[str, bytes]:
@@ -104,10 +129,14 @@ class _Handler:
         return route, bytes(body)
 
     def _admit(self, request: h11.Request) -> str:
-        given = dict(request.headers).get(b"authorization", b"")
-        if not secrets.compare_digest(given, f"Bearer {self.token}".encode()):
+        headers = dict(request.headers)
+        # A web page can point its own name at this machine, but cannot hide that name.
+        if self._token and not _LOOPBACK.fullmatch(headers.get(b"host", b"")):
+            raise Refusal("use 127.0.0.1 or localhost as the host", HTTPStatus.FORBIDDEN)
+        given, wanted = headers.get(b"authorization", b""), f"Bearer {self._token}".encode()
+        if request.method != b"GET" and not secrets.compare_digest(given, wanted):
             raise Refusal("the token is missing or wrong", HTTPStatus.UNAUTHORIZED)
-        route = f"{request.method.decode()} {request.target.decode()}"
+        route = f"{request.method.decode()} {request.target.decode().partition('?')[0]}"
         if route not in self._routes:
             raise Refusal(f"there is no {route}", HTTPStatus.NOT_FOUND)
         return route

@@ -46,11 +46,12 @@ class Acting:
             return
         approved, it.approved = it.approved, None
         action = approved or action
-        self.check_allowed(action)
+        self.check_allowed(it, action)
         if approved is None and (signature.needs_approval or self.guard(APPROVAL, action)):
             core.waits.check_may_wait(it)
             asker = "this tool" if signature.needs_approval else "bdi::approval"
             id = core.approvals.ask("step", action, f"{asker} asks for it", it.cause)
+            core.trace.guarded("approval", id, it, Struct(APPROVAL, (action,)))
             core.waits.retry_later(it, Wait("approval", action, ids={id: None}))
             return
         if signature.kind == "action":
@@ -93,9 +94,10 @@ class Acting:
         check_headroom(action)
         return signature, action, result
 
-    def check_allowed(self, action: Struct) -> None:
+    def check_allowed(self, it: Intention, action: Struct) -> None:
         """Fail the step if a guard forbids the action."""
         if self.guard(FORBIDDEN, action):
+            self._core.trace.guarded("forbidden", it.id, it, Struct(FORBIDDEN, (action,)))
             raise Failure("forbidden", f"{brief(action)} is forbidden")
 
     def guard(self, kind: Functor, action: Struct) -> bool:
@@ -169,7 +171,7 @@ class Acting:
         try:
             if name not in core.world.repeatable:
                 raise Failure("outcome_unknown", f"the agent stopped during {brief(wait.term)}")
-            self.check_allowed(wait.term)
+            self.check_allowed(it, wait.term)
             self._call(it, wait.id, name, wait.term)
         except Failure as failure:
             core.waits.end(it, failure)

@@ -100,6 +100,7 @@ class Core:
         self.timers.handlers["stop"] = self.stop
         self.timers.handlers["at"] = lambda event: self.events.post_trigger(event, Cause(".at"))
         self.scheduler = Scheduler()
+        self.trace = Trace(self)
         self.events = Events(self)
         self.revision = Revision(self)
         self.machine = RevisingMachine(self)
@@ -109,7 +110,6 @@ class Core:
         self.approvals = Approvals(self)
         self.acting = Acting(self)
         self.outbox = Outbox(self)
-        self.trace = Trace(self)
         self.desires = Desires(self)
         self.goals = Goals(self)
         self.improvising = Improvising(self)
@@ -141,6 +141,12 @@ class Core:
             if not (self._has_fresh_work() if was_busy else self.busy):
                 break
             self.step()
+
+    def absorb(self, taken: Input) -> None:
+        """Take in one input while paused: conditions see it, but no plan takes a step."""
+        self.intake.take(taken)
+        self.cycle.drop_achieved()
+        self.cycle.drop_impossible()
 
     def _has_fresh_work(self) -> bool:
         if self.stopped:

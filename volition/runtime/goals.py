@@ -115,6 +115,8 @@ class Goals:
         was_resting, goal.state = goal.state is State.RESTING, rule.next
         if rule.move is Move.ADOPT:
             self._start(goal, cause, annots, poster)
+            assert goal.intention is not None
+            core.trace.adopted(goal.intention, goal.term, signal is not Signal.POSTED, poster)
         it = goal.intention
         assert it is not None
         it.independent = it.independent or poster is None or was_resting
@@ -186,6 +188,8 @@ class Goals:
         self.closing.setdefault(goal.term, {})[it] = None
         core.timers.cancel(("deadline", goal.name))
         it.outcome = ending
+        kind = {"done": "achieved", "failed": "given up"}.get(ending.kind, "dropped")
+        core.trace.note(it.id, it, goal.term, kind=kind, reason=ending.annots and ending.reason)
         if ending.kind == "failed":
             it.cause = Cause(_gave_up(goal), it.cause.echoes)
             core.log("warning", "goal given up", goal=goal.name, cause=ending.reason)
@@ -268,6 +272,7 @@ class Goals:
             self.signal(goal, Signal.OUTCOME_UNKNOWN, ending)
         else:
             self.set_back(goal, ending.reason)
+            core.trace.failed(it, frame, ending)
             where = "{}:{}".format(*frame.plan.where)
             core.log("info", "plan failed", goal=goal.name, plan=where, cause=ending.reason)
 

@@ -46,6 +46,8 @@ class Loop:
         self._spacing = LAG
         self._stop_by = inf
         self._code = 0
+        self.paused = False
+        self._steps = 0
 
     def wake(self) -> None:
         """Look for work again."""
@@ -62,6 +64,16 @@ class Loop:
         self._inbox.append(future)
         self.wake()
         return future
+
+    def pause(self, paused: bool) -> None:
+        """Run no cycles and leave messages with the link, or carry on."""
+        self.paused, self._steps = paused, 0
+        self.wake()
+
+    def step(self) -> asyncio.Future[None]:
+        """Have a paused agent run one cycle. Done once that is committed."""
+        self._steps += self.paused
+        return self.committed()
 
     def stop(self, code: int = 0) -> None:
         """Take no more messages, wait briefly for what is under way, and have ``run`` return."""
@@ -82,7 +94,10 @@ class Loop:
             self._woken.clear()
             self.core.advance(self._clock.now(), self._clock.wall())
             self._take_inputs()
-            self._run_cycles()
+            if self.paused:
+                self._run_steps()
+            else:
+                self._run_cycles()
             if self.core.effects or monotonic() >= self._commit_by:
                 await self._conclude()
             await self._rest()
@@ -103,7 +118,7 @@ class Loop:
                 continue
             if type(item) is Returned:
                 self._calls.discard(item.call)
-            self.core.feed(item)
+            (self.core.absorb if self.paused else self.core.feed)(item)
             if monotonic() - began > INTAKE:
                 self.wake()
                 return
@@ -113,7 +128,7 @@ class Loop:
             return self._inbox.popleft()
         if self._link is None:
             return None
-        return self._link.take(not (self.stopping or self.core.saturated))
+        return self._link.take(not (self.stopping or self.paused or self.core.saturated))
 
     def _run_cycles(self) -> None:
         core, began = self.core, monotonic()
@@ -124,6 +139,16 @@ class Loop:
             self.wake()
         lag = self._spacing if core.busy else LAG
         self._commit_by = min(self._commit_by, began + lag)
+
+    def _run_steps(self) -> None:
+        """A step is a cycle or, for an agent with nothing to do, the next message."""
+        for _ in range(0 if self.stopping else self._steps):
+            if self.core.busy:
+                self.core.step()
+            elif self._link and (item := self._link.take(not self.core.saturated)):
+                self.core.absorb(item)
+            self._commit_by = 0
+        self._steps = 0
 
     async def _conclude(self) -> None:
         began = monotonic()
@@ -183,7 +208,7 @@ class Loop:
             await asyncio.sleep(0)
             return
         pause = min(self._commit_by, self._stop_by) - monotonic()
-        if (due := self.core.next_due) is not None:
+        if (due := self.core.next_due) is not None and not self.paused:
             pause = min(pause, (due - self._clock.now()) / 1000)
         if not self._finished():
             await self._sleep(pause)

@@ -46,6 +46,7 @@ class Machine:
         self._solver = core.solver
         self._trail = core.solver.trail
         self._used = core.used
+        self._trace = core.trace
         self._goals = core.library["+!"]
         self._max_depth = core.world.limits.goal_depth
         self.it: Intention = core.nobody
@@ -99,6 +100,8 @@ class Machine:
             try:
                 vars = plan.match(relevant.functor, args, annots)
                 if vars is not None and (not plan.flags or self._lasts(plan, vars)):
+                    if self._trace.on and len(relevant.plans) > 1:
+                        self._trace.chose(plan, vars, (relevant, args, annots), tried, mark)
                     return plan, vars
             except Failure as failure:
                 self._pass_over(plan, failure)
@@ -173,6 +176,8 @@ class Machine:
         else:
             self._core.unwinding.no_plan(self.it, relevant, args, annots, free)
             return self.proceed()
+        if self._trace.on and len(relevant.plans) > 1:
+            self._trace.chose(plan, vars, (relevant, args, annots), (), mark if free else None)
         if last:
             if f.marks is None and (f.relevant is relevant or _retries(f, relevant)):
                 f.plan.successes += 1

@@ -114,6 +114,7 @@ class Limits:
     query_steps: int = 1_000_000
     reflex_steps: int = 10_000
     trace: int = 10_000
+    trace_age: float = 30 * 86_400_000
 
 
 @dataclass(frozen=True)

@@ -155,7 +155,7 @@ class Restorer:
         for row, terms in map(decoded, self._rows.get("timers", {}).values()):
             core.timers.set(tuple(row["key"]), row["due"], terms.term(row["payload"]))
         core.timers.unsaved.clear()
-        core.trace.ids = deque(sorted(map(int, self._rows.get("trace", {}))))
+        core.trace.restore(self._rows.get("trace", {}))
 
     def _intention(self, id: int, row: Row, terms: Decoder) -> None:
         core = self._core

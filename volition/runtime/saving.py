@@ -56,7 +56,8 @@ class Saver:
         self._numbered("outbox", core.outbox.unsaved, _outgoing, self.ids)
         self._numbered("readings", core.perception.unsaved, _device, self.ids)
         self._numbered("history", core.history.unsaved, _sample, self.ids)
-        self._numbered("trace", core.trace.unsaved, lambda entry, _: entry, self.ids)
+        if trace := core.trace.take():
+            changes["trace"] = trace
         if core.durable:
             if core.improvising.lessons.unsaved:
                 changes["learned"] = core.improvising.lessons.take_rows()

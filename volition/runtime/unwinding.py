@@ -259,6 +259,7 @@ class Unwinding:
         core = self._core
         if ending.kind == "failed" and not it.waiters and it.outcome is None:
             self._report("warning", "an intention failed", frame, ending)
+            core.trace.failed(it, frame, ending)
         outcome = it.outcome or ending
         del core.scheduler.intentions[it.id]
         core.scheduler.unsaved[it.id] = None

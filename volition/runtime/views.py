@@ -1,6 +1,7 @@
 """Stored state as people and programs read it, whether or not the agent is running."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from volition.runtime.ports import Rows
@@ -106,13 +107,18 @@ def _frame(row: Row, terms: Decoder) -> dict[str, Any]:
 
 def _awaited(wait: Row, terms: Decoder) -> str:
     term = "" if wait["term"] is None else brief(terms.term(wait["term"]))
-    text = _WAITS.get(wait["kind"], "{term}").format(
-        term=term, ids=", ".join(map(str, wait["ids"]))
-    )
-    if wait["until"] is None:
+    return describe_wait(wait["kind"], term, wait["ids"], wait["since"], wait["until"])
+
+
+def describe_wait(
+    kind: str, term: str, ids: Iterable[int], since: float, until: float | None
+) -> str:
+    """The words that follow "waiting for"."""
+    text = _WAITS.get(kind, "{term}").format(term=term, ids=", ".join(map(str, ids)))
+    if until is None:
         return text
-    length = show_duration(wait["until"] - wait["since"])
-    return f"{length} to pass" if wait["kind"] == "time" else f"{text}, for at most {length}"
+    length = show_duration(until - since)
+    return f"{length} to pass" if kind == "time" else f"{text}, for at most {length}"
 
 
 def plans(rows: Rows) -> View:

@@ -1,12 +1,11 @@
 """The account of a failed check: what happened, and why."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Final
 
 from volition.beliefs.walking import structures
-from volition.runtime import views
+from volition.runtime import explaining, views
 from volition.runtime.core import Core
 from volition.runtime.goal_rules import State
 from volition.runtime.ports import Rows
@@ -44,12 +43,9 @@ def _few(lines: Sequence[str]) -> list[str]:
 
 
 def _chain(rows: Rows, culprit: Entry) -> Iterator[str]:
-    if row := rows.get("trace", {}).get(str(culprit.id)):
-        record = json.loads(row)
-        yield record["cause"]
-        for trigger, file, line in reversed(record["plans"]):
-            yield f"{trigger}  {file}:{line}"
-        yield record["action"]
+    trace = explaining.entries(rows)
+    if culprit.id and (entry := explaining.find(trace, culprit.id)):
+        yield from explaining.as_text(explaining.chain(trace, entry), times=False)
 
 
 def _beliefs(rows: Rows, formula: Term | None) -> list[str]:

@@ -59,7 +59,7 @@ def is_private(options: list[Term]) -> bool:
 def note(agent: Any, kind: str, text: Term) -> None:
     """Keep a model's reasoning in the trace."""
     entry = struct(kind, plain_text(text)[:MAX_NOTE], ns="llm")
-    agent.trace.note(agent.next_id(), agent.machine.it, entry, 2 * MAX_NOTE)
+    agent.trace.note(agent.next_id(), agent.machine.it, entry, 2 * MAX_NOTE, "thought")
 
 
 def _purpose(core: Core) -> str:

@@ -1,0 +1,35 @@
+import json
+
+from tests.daemon.daemon import Daemon, volition, write_agent
+
+PLANS = """\
+limit(8).
+hot(Room) :- temp(Room, T) & limit(Max) & T > Max.
+temp("a", 7). temp("b", 9).
+bdi::wanted(cool(Room)) :- hot(Room).
++!cool(Room) : night <- fan(Room, "slow").
++!cool(Room) <- fan(Room, "fast"); .print("cooling"); .wait(60000).
+"""
+TOOLS = """
+from volition import tool
+
+@tool
+def fan(room: str, speed: str) -> None: ...
+"""
+
+
+def test_why_answers_alike_whether_or_not_the_agent_runs(tmp_path):
+    folder = write_agent(tmp_path, PLANS, tools=TOOLS)
+    assert "has never run" in volition("why", folder).stderr
+    with Daemon(folder) as daemon:
+        daemon.wait_for_output("cooling")
+        did, did_not = volition("why", folder), volition("why", folder, 'cool("a")')
+        assert "not a goal" in volition("why", folder, "cool(").stderr
+    assert 'fan("b","fast")' in did.stdout
+    assert "main.asl:6" in did.stdout
+    assert "passed over the plan at line 5: night is not believed" in did.stdout
+    assert "T > Max is false: 7 > 8" in did_not.stdout
+    assert volition("why", folder, 'cool("a")').stdout == did_not.stdout
+    action = json.loads(volition("why", folder, "--list", "--json").stdout)[-1]["step"]
+    assert volition("why", folder, action).stdout == did.stdout
+    assert "nothing with the id 999" in volition("why", folder, 999).stderr

@@ -1,0 +1,158 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.harness import Agent, percept
+from volition import internal_action
+from volition.plans.parser import parse_term
+from volition.runtime import explaining
+from volition.runtime.ports import Limits
+
+COLDROOM = """\
+bdi::goal(cool(Room))[after("10m"), settle("15m")].
+hot(Room) :- temp(Room, T) & T > 8.
+bdi::wanted(cool(Room)) :- hot(Room) & not away.
+bdi::achieved(cool(Room)) :- temp(Room, T) & T <= 6.
+bdi::forbidden(compressor(Room, _)) :- door(Room, "open").
++!cool(Room) : weather("cold") <- vent(Room).
++!cool(Room) <- compressor(Room, "main").
++!cool(Room) <- compressor(Room, "backup").
+"""
+
+
+def coldroom():
+    temp = replace(percept("temp(Room, T)"), topic="site/{Room}/climate")
+    return Agent(COLDROOM, actions=["compressor/2", "vent/1"], percepts=[temp, "door(Room, S)"])
+
+
+def why(agent, kind="action"):
+    trace = explaining.entries(agent.rows)
+    entry = [entry for entry in trace if entry["kind"] == kind][-1]
+    return explaining.as_text(explaining.chain(trace, entry), times=False)
+
+
+def why_not(agent, goal):
+    return "\n".join(explaining.as_text(explaining.goal_now(agent.core, parse_term(goal))))
+
+
+def test_an_action_leads_back_to_the_message_with_the_reasons_as_they_were():
+    agent = coldroom().believe('weather("mild")').perceive('temp("a", 9)').advance("11m")
+    agent.crash().advance("15m").perceive('temp("a", 12)').believe('weather("cold")')
+    adopted, _, failed, _ = explaining.entries(agent.rows)
+    assert [" ".join(line.split()) for line in why(agent)] == [
+        "message site/a/climate",
+        'belief temp("a",9)',
+        "test 9 > 8",
+        "test not away",
+        'goal cool("a") was adopted',
+        f"as intention {adopted['id']}, because bdi::wanted held",
+        'failed a plan for cool("a") failed plans.asl:7',
+        failed["reason"],
+        'plan +!cool("a") plans.asl:8',
+        'passed over the plan at line 6: weather("cold") is not believed, but weather("mild") is',
+        "passed over the plan at line 7: it was tried, and failed",
+        'action compressor("a","backup")',
+    ]
+
+
+def test_a_chain_passes_through_subgoals_forks_and_posted_goals():
+    source = """\
+        bdi::goal(alarm).
+        +smoke(L) : L < 5 <- true.
+        +smoke(L) <- !react.
+        +!react : asleep <- true.
+        +!react <- .wait(5) |&| !alarm.
+        +!alarm <- siren.
+    """
+    agent = Agent(source, actions=["siren"], percepts=["smoke(L)"]).perceive("smoke(7)")
+    steps = [line.split()[:2] for line in why(agent) if line[0] != " "]
+    assert steps == [
+        *(["message", "smoke"], ["belief", "smoke(7)"], ["plan", "+smoke(7)"]),
+        *(["plan", "+!react"], ["goal", "alarm"], ["plan", "+!alarm"], ["action", "siren"]),
+    ]
+    assert "line 2: 7 < 5 is false" in "".join(why(agent))
+    assert "line 4: asleep is not believed" in "".join(why(agent))
+
+
+def test_a_forbidden_action_names_the_belief_behind_the_guard():
+    agent = coldroom().perceive('door("a", "open")').perceive('temp("a", 9)').advance("11m")
+    assert why(agent, "forbidden")[-2:] == [
+        'belief   door("a","open")',
+        'guard    compressor("a","backup") was forbidden',
+    ]
+
+
+def test_a_goal_that_has_not_started_says_what_stands_in_its_way():
+    agent, goal = coldroom(), 'cool("a")'
+    assert 'temp("a",T) is not believed' in why_not(agent, goal)
+    agent.perceive('temp("a", 7)')
+    assert 'hot("a") does not hold' in why_not(agent, goal)
+    assert 'T > 8 is false: 7 > 8, given temp("a",7)' in why_not(agent, goal)
+    agent.believe("away").perceive('temp("a", 9)')
+    assert "not away fails, because away holds" in why_not(agent, goal)
+    agent.forget("away").advance("4m")
+    assert "must stay wanted for another 6m" in why_not(agent, goal)
+    assert "is pursued" in why_not(agent.advance("7m"), goal)
+    assert "given up, and is tried again in 4m" in why_not(agent.advance("30m"), goal)
+    assert "there is no plan for heat" in why_not(agent, "heat")
+
+
+def test_a_condition_that_has_not_held_long_enough_is_named():
+    agent = Agent('bdi::wanted(shut) :- bdi::held(open, "5m"). +!shut.')
+    assert "open is not believed" in why_not(agent, "shut")
+    assert 'open has not yet held for "5m"' in why_not(agent.believe("open"), "shut")
+
+
+@pytest.mark.parametrize("crashing", [False, True])
+def test_tracing_changes_nothing_that_the_agent_does(crashing):
+    source = """
+        bdi::wanted(tidy(N)) :- seen(N) & N mod 3 == 0.
+        bdi::forbidden(say(N)) :- N == 6 & .counted.
+        +!tidy(N) : .random(R) & R < 0.5 <- say(R).
+        +!tidy(N) <- say(N).
+        +n(N) : .print("context ", N) & .counted & N > 100 <- true.
+        +n(N) : bdi::held(seen(N - 1), 5) & .assertz(marked(N)) & false <- true.
+        +n(N) <- +seen(N); !pick(X); say(X); say(math.random).
+        +n(N) : .print("never judged") & .counted <- true.
+        +!pick(X) : X == 1 <- true.
+        +!pick(2) : .count(seen(_)) > 3.
+        +!pick(3).
+    """
+
+    def life(trace):
+        calls = []
+        counted = internal_action(".counted")(lambda: calls.append(1))
+        agent = Agent(
+            source,
+            actions=["say/1"],
+            percepts=["n(N)"],
+            builtins=[counted],
+            limits=Limits(trace=trace),
+            crash_every_cycle=crashing,
+        )
+        for n in range(10):
+            agent.perceive(f"n({n})").advance("1s")
+        return agent.rows.pop("trace", None), agent.effects, agent.rows, calls
+
+    (trace, *traced), (nothing, *untraced) = life(1000), life(0)
+    assert trace
+    assert not nothing
+    assert traced == untraced
+
+
+def test_the_trace_is_bounded_by_size_and_by_age_across_restarts():
+    limits = Limits(trace=5, trace_age=3_600_000)
+    agent = Agent("+n(N) <- say(N).", actions=["say/1"], percepts=["n(N)"], limits=limits)
+    for n in range(20):
+        agent.perceive(f"n({n})").crash()
+    kept = [entry["what"] for entry in explaining.entries(agent.rows)]
+    assert kept == [f"say({n})" for n in range(15, 20)]
+    agent.advance("61m")
+    assert explaining.entries(agent.rows) == []
+
+
+def test_a_flood_of_choices_is_recorded_without_its_reasons():
+    source = "!go. +!go <- for (.range(N, 1, 500)) { !do(N) }. +!do(N) : N < 0. +!do(N) <- say(N)."
+    agent = Agent(source, actions=["say/1"])
+    assert len(explaining.entries(agent.rows)) == 500
+    assert "was not recorded" in "".join(why(agent))

@@ -1,0 +1,224 @@
+"""What the inspector shows of a running agent. No answer grows with the size of the agent."""
+
+import asyncio
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any, Final
+
+from volition import store
+from volition.agent.layout import STATE
+from volition.agent.running import Agent
+from volition.beliefs.base import Belief, Table
+from volition.plans.parser import parse_term
+from volition.plans.program import LoadError
+from volition.runtime import explaining, learning
+from volition.runtime.approvals import PENDING
+from volition.runtime.core import Core
+from volition.runtime.intention import JOINS, Frame, Intention
+from volition.runtime.ports import Rows, StoreError
+from volition.runtime.views import describe_wait
+from volition.terms.errors import Failure
+from volition.terms.model import Struct, annotation
+from volition.terms.printing import brief, plain_text
+
+SHOWN: Final = 100
+"""Entries in each list."""
+MAX_FRAMES: Final = 12
+SEARCHED_PER_TURN: Final = 300
+"""Beliefs that a search reads before it lets the agent run."""
+
+Json = dict[str, Any]
+
+
+class Inspector:
+    """Reads the live core between its cycles, and the store for what only that holds."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    @property
+    def _core(self) -> Core:
+        return self._agent.internals[1].core
+
+    async def overview(self) -> Json:
+        """All but the beliefs, the learned plans and the spending."""
+        definition, loop = self._agent.internals
+        core = loop.core
+        intentions = islice(core.scheduler.intentions.values(), SHOWN)
+        return {
+            "name": core.world.name,
+            "mission": definition.config.mission if definition.config else "",
+            "connected": core.intake.connected if core.world.has_broker else None,
+            "paused": loop.paused,
+            "counts": counts(core),
+            "pending": pending(core),
+            "desires": desires(core),
+            "intentions": [_intention(it) for it in intentions],
+            "timeline": [
+                {key: entry[key] for key in ("n", "time", "kind", "what")}
+                for entry in islice(reversed(core.trace.recent), SHOWN)
+            ],
+        }
+
+    async def beliefs(self, search: str) -> Json:
+        """The first facts whose text holds all the words. The rarest kinds come first."""
+        words = search.lower().split()[:20]
+        tables = sorted(_tables(self._core), key=lambda table: len(table.rows))
+        found: list[Belief] = []
+        for table in tables:
+            for turn, row in enumerate(list(islice(table.rows, None if words else SHOWN + 1))):
+                if len(found) > SHOWN:
+                    break
+                if row.body is None and _mentions(row, words):
+                    found.append(row)
+                if turn % SEARCHED_PER_TURN == 0:
+                    await asyncio.sleep(0)
+        listed = sorted(map(_belief, found[:SHOWN]), key=lambda belief: belief["text"])
+        return {"beliefs": listed, "more": len(found) > SHOWN}
+
+    async def thinking(self) -> Json:
+        """The learned plans, and what the models have cost."""
+
+        def view(rows: Rows) -> Json:
+            from volition.reasoning.budget import summarise
+
+            return {"learned": learning.view(rows)[:SHOWN], "usage": summarise(rows["usage"])}
+
+        return await asyncio.to_thread(lambda: view(self._stored("learned", "usage")))
+
+    async def why_goal(self, text: str) -> list[explaining.Step]:
+        """Where a goal stands."""
+        return explain_goal(self._core, text)
+
+    async def why_entry(self, number: int, id: int) -> list[explaining.Step]:
+        """The chain for an entry of the timeline, or for the latest one with an id."""
+        recent = list(self._core.trace.recent)
+
+        def explain() -> list[explaining.Step]:
+            older = explaining.entries(self._stored("trace"))
+            trace = [entry for entry in older if recent and entry["n"] < recent[0]["n"]] + recent
+            entry = next((e for e in trace if e["n"] == number), None) or explaining.find(trace, id)
+            if entry is None:
+                raise ValueError("the trace holds nothing about this")
+            return explaining.chain(trace, entry)
+
+        return await asyncio.to_thread(explain)
+
+    async def pause(self, paused: bool) -> Json:
+        """Stop running cycles, or carry on."""
+        self._agent.internals[1].pause(paused)
+        return {}
+
+    async def step(self) -> Json:
+        """Run one cycle of a paused agent."""
+        await self._agent.internals[1].step()
+        return {}
+
+    def _stored(self, *tables: str) -> Rows:
+        assert self._agent.folder is not None
+        try:
+            return store.read(self._agent.folder / STATE, tables)
+        except StoreError as error:
+            raise ValueError(str(error)) from None
+
+
+def explain_goal(core: Core, text: str) -> list[explaining.Step]:
+    """Where a goal, given as text, stands. Raises ``ValueError`` if the text is no goal."""
+    try:
+        term = parse_term(text)
+        if type(term) is not Struct or not term.functor.plain:
+            raise ValueError(f'{text[:100]} is neither an id nor a goal, such as cool("a")')
+        return explaining.goal_now(core, Struct(term.functor, term.args))
+    except (LoadError, Failure) as error:
+        raise ValueError(f"this is not a goal: {error}") from None
+
+
+def counts(core: Core) -> dict[str, int]:
+    """How much the agent holds."""
+    return {
+        "beliefs": sum(len(table.facts) for table in _tables(core)),
+        "desires": len(core.desires.records),
+        "intentions": len(core.scheduler.intentions),
+        "events": len(core.events),
+        "pending": len(core.base.table(PENDING).rows),
+        "outbox": core.undelivered,
+    }
+
+
+def pending(core: Core) -> list[Json]:
+    """What awaits a person, oldest first."""
+    return [
+        {"id": row.args[0], "what": brief(row.args[1], 4000), "reason": plain_text(row.args[2])}
+        for row in islice(core.base.table(PENDING).rows, SHOWN)
+    ]
+
+
+def desires(core: Core) -> list[Json]:
+    """The declared goals that are wanted or pursued, each with its state."""
+    found = []
+    for goal in islice(core.desires.records.values(), SHOWN):
+        state, detail = explaining.standing(core, goal)
+        found.append(
+            {"goal": goal.name[:500], "state": state, "detail": detail, "doc": goal.declared.doc}
+        )
+    return found
+
+
+def _tables(core: Core) -> Iterable[Table]:
+    tables = core.base.tables.values()
+    return [t for t in tables if t.rows and t.functor.ns != "bdi" and t.functor.ns[0] != "#"]
+
+
+def _mentions(row: Belief, words: list[str]) -> bool:
+    text = brief(Struct(row.functor, row.args), 2000).lower() if words else ""
+    return all(word in text for word in words)
+
+
+def _belief(row: Belief) -> Json:
+    """A belief with a number is one point of a series, which its other arguments name."""
+    numbers = [at for at, arg in enumerate(row.args) if isinstance(arg, (int, float))]
+    shown: Json = {
+        "text": brief(Struct(row.functor, row.args), 500),
+        "source": plain_text(annotation(row.annots, "source") or "")[:100],
+        "since": row.since,
+    }
+    if numbers:
+        others = (*row.args[: numbers[-1]], "", *row.args[numbers[-1] + 1 :])
+        shown |= {"series": brief(Struct(row.functor, others), 500), "value": row.args[numbers[-1]]}
+    return shown
+
+
+def _intention(it: Intention) -> Json:
+    wait = it.wait
+    state = "suspended" if it.suspended else "pre-empted" if it.lost else "running"
+    awaited = ""
+    if wait is not None:
+        term = "" if wait.term is None else brief(wait.term)
+        state = state.replace("running", "waiting")
+        awaited = describe_wait(wait.kind, term, islice(wait.ids, 20), wait.since, wait.until)
+    frames = list(islice(it.frames(), MAX_FRAMES))
+    written = [frame for frame in frames if frame.plan.origin != "runtime"] or frames
+    return {
+        "id": it.id,
+        "state": state,
+        "waiting_for": awaited,
+        "cause": it.cause.text,
+        "frames": [_frame(frame, it) for frame in reversed(written)],
+        "hidden": frames[-1].depth if frames else 0,
+        "children": list(islice(wait.ids, SHOWN)) if wait and wait.kind in JOINS else [],
+    }
+
+
+def _frame(frame: Frame, it: Intention) -> Json:
+    plan = frame.plan
+    # A step that waits for an approval, a claim or its turn is taken again, so it is the next.
+    again = frame is it.frame and it.wait and it.wait.kind in ("approval", "claim", "turn")
+    at = frame.pc if again else frame.pc - 1
+    step = plan.code.statements[at] if at >= 0 and plan.origin != "runtime" else None
+    return {
+        "trigger": frame.relevant.op + brief(Struct(frame.relevant.functor, frame.args)),
+        "file": Path(plan.where[0]).name,
+        "line": plan.line(at),
+        "step": "" if step is None else brief(step),
+    }

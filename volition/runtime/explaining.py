@@ -1,0 +1,217 @@
+"""The answers to "why": from the trace for what happened, and from the beliefs for what did not."""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
+
+from volition.plans.compiler import SELF
+from volition.runtime.declarations import ACHIEVED, IMPOSSIBLE, WANTED
+from volition.runtime.desires import Goal
+from volition.runtime.goal_rules import State
+from volition.runtime.onlooker import Onlooker
+from volition.runtime.ports import Rows
+from volition.runtime.trace import MAX_FRAMES, Entry, row_order
+from volition.terms.durations import show_duration
+from volition.terms.model import Functor, Struct
+from volition.terms.printing import brief
+from volition.terms.unification import unifiable
+
+if TYPE_CHECKING:
+    from volition.runtime.core import Core
+
+Step: TypeAlias = dict[str, Any]
+"""One link of an explanation: ``step``, ``text``, ``details``, and perhaps a place and a time."""
+
+MAX_PLANS: Final = 20
+LOOK_STEPS: Final = 20_000
+_MESSAGE: Final = "a message on "
+_LAST_STEPS: Final = {
+    "action": ("action", "{}"),
+    "forbidden": ("guard", "{} was forbidden"),
+    "approval": ("guard", "{} needed approval"),
+    "thought": ("model", "{}"),
+    "adopted": ("goal", "{} was adopted"),
+    "achieved": ("end", "{} was achieved"),
+    "given up": ("end", "{} was given up"),
+    "dropped": ("end", "{} was dropped"),
+    "failed": ("failed", "a plan for {} failed"),
+}
+
+
+def entries(rows: Rows) -> list[Entry]:
+    """The whole trace, oldest first. Needs ``trace``."""
+    stored = rows.get("trace", {})
+    return [entry for key in sorted(stored, key=row_order) for entry in json.loads(stored[key])]
+
+
+def find(trace: list[Entry], id: int | None) -> Entry | None:
+    """The latest entry for an action, approval or intention; with no id, the latest action."""
+    for entry in reversed(trace):
+        if entry["kind"] == "action" if id is None else id in (entry["id"], entry["intention"]):
+            return entry
+    return None
+
+
+def headline(entry: Entry) -> str:
+    """What happened, in a few words."""
+    return _LAST_STEPS[entry["kind"]][1].format(entry["what"])
+
+
+def listing(trace: list[Entry]) -> list[Step]:
+    """A line for each entry, under its id."""
+    return [_step(str(entry["id"]), headline(entry), time=entry["time"]) for entry in trace]
+
+
+def chain(trace: list[Entry], entry: Entry) -> list[Step]:
+    """From the message to the entry itself, through each declared goal on the way."""
+    earlier = [other for other in trace if other["n"] < entry["n"]]
+    starts = {other["id"]: other for other in earlier if other["kind"] == "adopted"}
+    links = [entry]
+    while start := starts.pop(links[0]["intention"], None):
+        links.insert(0, start)
+    steps = _origin(links[0])
+    for link in links:
+        if link is entry:
+            steps += [_last(other) for other in earlier if _led_to(other, entry)][-MAX_FRAMES:]
+        steps += [*_plans(link), *_grounds(link), _last(link)]
+    return steps
+
+
+def _led_to(other: Entry, entry: Entry) -> bool:
+    return other["kind"] in ("failed", "thought") and other["intention"] == entry["intention"]
+
+
+def _step(step: str, text: str, details: list[str] | None = None, **more: object) -> Step:
+    return {"step": step, "text": text, "details": details or [], **more}
+
+
+def _origin(entry: Entry) -> list[Step]:
+    cause, plans = entry["cause"], entry["plans"]
+    if entry["kind"] == "adopted" and entry["because"]:
+        return []
+    steps = [
+        _step("message" if cause.startswith(_MESSAGE) else "cause", cause.removeprefix(_MESSAGE))
+    ]
+    if len(plans) == MAX_FRAMES:
+        steps.append(_step("...", f"only the innermost {MAX_FRAMES} plans are kept"))
+    elif plans and (trigger := plans[-1][0])[1] not in "!?":
+        steps.append(_step("belief", trigger.removeprefix("+")))
+    return steps
+
+
+def _plans(entry: Entry) -> list[Step]:
+    steps = []
+    for trigger, file, line, at, passed in reversed(entry["plans"]):
+        details = [] if at == line else [f"at the step on line {at}"]
+        if passed is None:
+            details.append("why other plans were passed over was not recorded")
+        for other_file, other_line, (reason, *more) in passed or ():
+            place = f"line {other_line}" if other_file == file else f"{other_file}:{other_line}"
+            details += [f"passed over the plan at {place}: {reason}", *more]
+        steps.append(_step("plan", trigger, details, file=file, line=line))
+    return steps
+
+
+def _grounds(entry: Entry) -> list[Step]:
+    steps = []
+    for text, topic, since in entry.get("because", ()):
+        if topic:
+            steps.append(_step("message", topic, time=since))
+        steps.append(_step("belief" if since is not None else "test", text))
+    return steps
+
+
+def _last(entry: Entry) -> Step:
+    details = [entry["reason"]] if entry.get("reason") else []
+    if entry["kind"] == "adopted":
+        details.append(f"as intention {entry['id']}")
+        details[-1] += ", because bdi::wanted held" if entry["because"] else ""
+    place = dict(zip(("file", "line"), entry.get("plan", ()), strict=False))
+    return _step(
+        _LAST_STEPS[entry["kind"]][0], headline(entry), details, time=entry["time"], **place
+    )
+
+
+def standing(core: Core, goal: Goal) -> tuple[str, str]:
+    """A declared goal's state in a word, and what that means for it."""
+
+    def left(timer: str) -> str:
+        due = core.timers.due.get((timer, goal.name), core.now)
+        return show_duration(max(1, round((due - core.now) / 1000)) * 1000)
+
+    if goal.intention is not None:
+        return "pursued", f"as intention {goal.intention.id}"
+    if goal.achieved:
+        return "achieved", "bdi::achieved holds, so there is nothing to do"
+    if goal.state is State.RESTING:
+        return "resting", f"it was given up, and is tried again in {left('retry')}"
+    if not goal.ripe:
+        return "waiting", f"it must stay wanted for another {left('after')}"
+    if goal.desired:
+        return "ended", "it comes back only once it has stopped being wanted"
+    if core.catching_up:
+        return "waiting", "the agent is not yet up to date with the broker"
+    return "waiting", "it is next in line"
+
+
+def goal_now(core: Core, term: Struct) -> list[Step]:
+    """Where a goal stands: whether it is wanted and, if not, the condition that fails."""
+    onlooker, name = Onlooker(core, LOOK_STEPS), brief(term)
+    steps = []
+    if goal := core.desires.records.get(term):
+        steps.append(_step("goal", "{} is {}: {}".format(name, *standing(core, goal))))
+    elif running := _pursuer(core, term):
+        steps.append(_step("goal", f"{name} is pursued: as intention {running}"))
+    elif not _declares(core, WANTED, term):
+        text = f"{name} has no bdi::wanted rule, so it starts only when something posts it"
+        steps.append(_step("goal", text))
+    elif obstacle := onlooker.obstacle(Struct(WANTED, (term,))):
+        steps.append(_step("goal", f"{name} is not wanted", obstacle))
+    for kind in (WANTED, ACHIEVED, IMPOSSIBLE):
+        formula = Struct(kind, (term,))
+        if not _declares(core, kind, term):
+            continue
+        if not (obstacle := onlooker.obstacle(formula)):
+            grounds = onlooker.grounds(formula)
+            facts = [g if isinstance(g, str) else brief(Struct(g.functor, g.args)) for g in grounds]
+            steps.append(_step("rule", f"{brief(formula)} holds", facts))
+        elif kind is ACHIEVED and goal:
+            steps.append(_step("rule", obstacle[0], [line[2:] for line in obstacle[1:]]))
+    return steps + _options(core, onlooker, term)
+
+
+def _declares(core: Core, kind: Functor, term: Struct) -> bool:
+    return any(unifiable(row.args[0], term) for row in core.base.table(kind).rows)
+
+
+def _pursuer(core: Core, term: Struct) -> int | None:
+    for it in core.scheduler.intentions.values():
+        for frame in it.frames():
+            if frame.relevant.op == "+!" and unifiable(term, frame.literal):
+                return it.id
+    return None
+
+
+def _options(core: Core, onlooker: Onlooker, term: Struct) -> list[Step]:
+    steps = []
+    for plan in core.library["+!"][term.functor].lookup(term.args)[:MAX_PLANS]:
+        objection = onlooker.objection(plan, Struct(term.functor, term.args, SELF))
+        if objection is not None:
+            text = f"+!{brief(plan.head)} {'does not apply' if objection else 'applies'}"
+            steps.append(_step("plan", text, objection, file=plan.where[0], line=plan.where[1]))
+    return steps or [_step("plan", f"there is no plan for {brief(term)}")]
+
+
+def as_text(steps: list[Step], times: bool = True) -> list[str]:
+    """The lines that a terminal shows. Times are local."""
+    lines = []
+    for step in steps:
+        line = f"{step['step']:<8} {step['text']}"
+        if step.get("file"):
+            line += f"  {step['file']}:{step['line']}"
+        if times and step.get("time"):
+            line += f"  at {datetime.fromtimestamp(step['time'] / 1000):%Y-%m-%d %H:%M:%S}"
+        lines += [line, *(f"{'':<11}{detail}" for detail in step["details"])]
+    return lines
