@@ -1,6 +1,6 @@
 """Random programs and random happenings, played with and without kills.
 
-`python -m tests.runtime.simulator FIRST LAST` plays a range of seeds. A lone seed shows its program.
+`python -m tests.runtime.simulator FIRST LAST` plays those seeds. A lone seed shows its program.
 """
 
 import random

@@ -5,7 +5,7 @@ import pytest
 from tests.harness import Agent, percept
 from volition.runtime.ports import Limits, StoreError
 
-DEEP = "f(" * 50 + "0" + ")" * 50
+DEEP = "f(" * 170 + "0" + ")" * 170
 
 RING = "+!ring <- .print(ring). "
 CLOCKS = {
