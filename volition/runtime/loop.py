@@ -15,7 +15,8 @@ from volition.runtime.ports import Changes, Link, Store, StoreError
 
 # All in seconds.
 INTAKE: Final = 0.005
-"""The longest that one batch takes inputs for."""
+"""The longest that one batch takes inputs for, unless a commit takes longer still."""
+MAX_INTAKE: Final = 0.05
 SLICE: Final = 0.001
 """The longest that one batch runs cycles for."""
 LAG: Final = 0.02
@@ -44,6 +45,7 @@ class Loop:
         self._woken = asyncio.Event()
         self._commit_by = inf
         self._spacing = LAG
+        self._intake = INTAKE
         self._stop_by = inf
         self._code = 0
         self.paused = False
@@ -119,7 +121,7 @@ class Loop:
             if type(item) is Returned:
                 self._calls.discard(item.call)
             (self.core.absorb if self.paused else self.core.feed)(item)
-            if monotonic() - began > INTAKE:
+            if monotonic() - began > self._intake:
                 self.wake()
                 return
 
@@ -133,7 +135,9 @@ class Loop:
     def _run_cycles(self) -> None:
         core, began = self.core, monotonic()
         if core.busy:
-            while core.busy and monotonic() - began < SLICE:
+            # What the inputs led to goes out first, so that a reflex waits for no other work.
+            until = began if core.effects else began + SLICE
+            while core.busy and monotonic() < until:
                 core.step()
             # There is more to do, or there may be room again for a message that the link holds.
             self.wake()
@@ -159,7 +163,9 @@ class Loop:
         if self._store and any(changes.values()):
             changes.setdefault("meta", {})["clock"] = self._clock.row()
             began += await self._commit(self._store, changes)
-        self._commit_by, self._spacing = inf, self._next_spacing(monotonic() - began, changes)
+        took = monotonic() - began
+        self._commit_by, self._spacing = inf, self._next_spacing(took, changes)
+        self._intake = min(max(INTAKE, took), MAX_INTAKE)
         # Acknowledge last: if we die before this line, the broker sends the batch again.
         if self._link:
             self._link.acknowledge()
