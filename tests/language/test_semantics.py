@@ -8,6 +8,26 @@ from volition.runtime.ports import Limits
 from volition.terms.model import struct
 
 PROGRAMS = {
+    "annotations are a sorted set": (
+        "p[z,k(2),a,k(1)]. +!main <- X = q[z,b,a,b]; .print(X); X =.. [_,_,L]; .print(L); "
+        "?p[a|Rest]; .print(Rest); +p[source(bo)]; .findall(S, p[source(S)], All); .print(All).",
+        "q[a,b,z] [a,b,z] [z,k(1),k(2),source(self)] [bo,self]",
+    ),
+    "the annotations on the left are among those of a variable on the right": (
+        "+!main <- p[a] = X[a,b]; .print(X); not p[a,b] = Y[a]; .print(no).",
+        "p no",
+    ),
+    "a map is sorted by key": (
+        "+!main <- .map.create(M); .map.put(M, b, 1, a, 2, 3, 3); .print(M); "
+        ".findall(K, .map.key(M, K), Ks); .findall(V, .map.value(M, V), Vs); .print(Ks, Vs).",
+        "{3->3,a->2,b->1} [3,a,b][3,2,1]",
+    ),
+    "very small and very large fractions print with an exponent": (
+        "+!main <- .print([0.001, 0.00001, -1.5e-7, 9999999.5, 12345678.9, 1e17, 1e21]).",
+        "[0.001,1.0E-5,-1.5E-7,9999999.5,1.23456789E7,100000000000000000,1.0E21]",
+    ),
+    "a free variable prints as having no value": ("+!main <- .print(X).", "X<no-value>"),
+    "replace takes any term for a text": ("+!main <- .print(.replace(a1b, 1, 2)).", "a2b"),
     "a failure frees what the plan bound": (
         "+!main <- !g(X); .print(X). +!g(X) <- X = 1; .fail. -!g(other).",
         "other",

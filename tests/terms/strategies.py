@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from volition.terms.model import DEFAULT, INTERNAL, NIL, Functor, Struct, Var, make_list, struct
+from volition.terms.order import in_order
 from volition.terms.syntax import (
     ANNOTATED,
     ARITHMETIC,
@@ -50,13 +51,17 @@ def few(items, least=0):
     return st.lists(items, min_size=least, max_size=least + 2).map(tuple)
 
 
+def annotations(parts, least=0):
+    return few(parts, least).map(lambda annots: tuple(in_order(annots)))
+
+
 def literals(parts):
     def make(name, ns, negated, args, annots, tail):
         annots += () if tail is None else (Struct(TAIL, (tail,)),)
         return Struct(Functor.of(name, len(args), ns, negated), args, annots)
 
     tails = st.one_of(st.none(), st.none(), variable)
-    return st.builds(make, name, namespace, st.booleans(), few(parts), few(parts), tails)
+    return st.builds(make, name, namespace, st.booleans(), few(parts), annotations(parts), tails)
 
 
 def beliefs(parts):
@@ -66,7 +71,9 @@ def beliefs(parts):
         variable.map(lambda var: Struct(NEGATED, (var,))),
         variable.map(lambda var: Struct(IN_NAMESPACE, (var, struct("p")))),
         variable.map(lambda var: Struct(IN_NAMESPACE, (struct("tank"), var))),
-        st.builds(lambda var, annots: Struct(ANNOTATED, (var,), annots), variable, few(parts, 1)),
+        st.builds(
+            lambda var, annots: Struct(ANNOTATED, (var,), annots), variable, annotations(parts, 1)
+        ),
     )
 
 
@@ -105,7 +112,7 @@ def bodies(parts):
 
 def plans(parts):
     trigger = st.builds(form, st.sampled_from(TRIGGERS), beliefs(parts))
-    unnamed = few(parts, 1).map(lambda annots: struct("", annots=annots))
+    unnamed = annotations(parts, 1).map(lambda annots: struct("", annots=annots))
     label = st.one_of(st.just(NIL), st.just(struct("l")), unnamed, literals(parts), variable)
     return st.builds(form, st.just("<-"), label, trigger, formulas(parts), bodies(parts))
 

@@ -17,7 +17,7 @@ from volition.terms.unification import resolve, unify
         ("[H|T] = [1, 2, 3]", "[1,2,3]"),
         ("p[a] = p[b, a]", "p[a]"),
         ("p[a(X), b(X)] = p[a(1), a(2), b(2)]", "p[a(2),b(2)]"),
-        ("f(R, p[b|R]) = f(_, p[a, b, c])", "f([a,c],p[b,a,c])"),
+        ("f(R, p[b|R]) = f(_, p[a, b, c])", "f([a,c],p[a,b,c])"),
         ("f(R, p[a, b, c]) = f(_, p[b|R])", "f([a,c],p[a,b,c])"),
         ("f(P, P[a]) = f(_, p(1)[a, b])", "f(p(1),p(1)[a])"),
         ("f(N, N::p) = f(_, tank::p)", "f(tank,tank::p)"),
@@ -37,7 +37,7 @@ def test_unification(equation, left):
 @pytest.mark.parametrize(
     ("written", "printed"),
     [
-        ("[1.0, 2.50, -3, 1e3, 1e30]", "[1,2.5,-3,1000,1e+30]"),
+        ("[1.0, 2.50, -3, 1e3, 1e30]", "[1,2.5,-3,1000,1.0E30]"),
         ('t::~p(a, "x")[s | R]', 't::~p(a,"x")[s|R]'),
         (r'"a\tb\"c\\d\u00e9\101"', r'"a\tb\"c\\déA"'),
         ("f('Two words', 'a.b', 'if', 'plain')", "f('Two words','a.b','if',plain)"),
@@ -97,7 +97,7 @@ def test_the_deepest_allowed_term_is_printed_read_and_stored():
 
 def test_json_values_survive_as_terms():
     value = {"on": True, "levels": [1, 2.5, None], "name": "f(X)"}
-    assert show(from_python(value)) == '{"on"->true,"levels"->[1,2.5,null],"name"->"f(X)"}'
+    assert show(from_python(value)) == '{"levels"->[1,2.5,null],"name"->"f(X)","on"->true}'
     assert to_python(from_python(value)) == value
 
 

@@ -22,7 +22,7 @@ from volition.terms.model import (
     split_list,
     struct,
 )
-from volition.terms.order import sort_key
+from volition.terms.order import in_order, sort_key
 from volition.terms.printing import brief, plain_text
 from volition.terms.unification import Trail, resolve, unify
 
@@ -121,7 +121,8 @@ def _univ(literal: Term, parts: Term, trail: Trail) -> bool:
     if type(literal) is Struct:
         functor = literal.functor
         name = Struct(Functor.of(functor.name, 0, DEFAULT, functor.negated))
-        found = [struct(functor.ns), name, make_list(literal.args), make_list(literal.annots)]
+        annots = make_list(in_order(literal.annots))
+        found = [struct(functor.ns), name, make_list(literal.args), annots]
         return unify(make_list(found[1:] if len(items) == 3 else found), parts, trail)
     if type(literal) is not Var:
         return False

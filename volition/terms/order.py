@@ -1,8 +1,10 @@
 """The order of terms: numbers, strings, lists, literals, collections, variables."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from volition.terms.model import NIL, Collection, Cons, Nil, Struct, Term, deref, split_list
+from volition.terms.syntax import TAIL
 
 
 def sort_key(term: Term) -> tuple[Any, ...]:
@@ -28,7 +30,16 @@ def members(collection: Collection) -> list[Term]:
     """What a set or queue holds, in its order, or a map's keys."""
     entries = collection.entries
     found = list(entries if collection.kind in ("map", "set") else entries.values())
-    return sorted(found, key=sort_key) if collection.kind in ("set", "priority") else found
+    return found if collection.kind == "queue" else sorted(found, key=sort_key)
+
+
+def in_order(annots: Sequence[Term]) -> Sequence[Term]:
+    """Annotations as a program sees them, which is as a set: sorted, with any tail last."""
+    if len(annots) < 2:
+        return annots
+    return sorted(
+        dict.fromkeys(annots), key=lambda a: (type(a) is Struct and a.functor is TAIL, sort_key(a))
+    )
 
 
 def _keys(terms: list[Term] | tuple[Term, ...]) -> list[tuple[Any, ...]]:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import Final
 
@@ -29,7 +30,7 @@ from volition.terms.model import (
     is_plain,
     too_large,
 )
-from volition.terms.order import members
+from volition.terms.order import in_order, members
 from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, PLAN, RULE, TAIL, form_name
 
 KEYWORDS: Final = frozenset(("not", "div", "mod", "if", "elif", "else", "for", "while"))
@@ -49,7 +50,7 @@ def show(term: Term) -> str:
         text = _functor(term.functor)
         if term.args:
             text += f"({','.join(map(show, term.args))})"
-        return f"{text}[{','.join(map(show, term.annots))}]" if term.annots else text
+        return f"{text}[{','.join(map(show, in_order(term.annots)))}]" if term.annots else text
     printer = _Printer(2 * MAX_TEXT)
     try:
         printer.term(term)
@@ -104,9 +105,12 @@ def _flat(term: Struct, limit: int) -> str | None:
 def _scalar(value: float | str) -> str:
     if isinstance(value, str):
         return _quote(value, '"')
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        value = int(value)
-    return repr(value)
+    if isinstance(value, int) or (value.is_integer() and abs(value) < 2**63):
+        return repr(int(value))
+    if 1e-3 <= abs(value) < 1e7:
+        return repr(value)
+    mantissa, exponent = f"{Decimal(repr(value)).normalize():E}".split("E")
+    return f"{mantissa}{'' if '.' in mantissa else '.0'}E{int(exponent)}"
 
 
 def _quote(text: str, quote: str) -> str:
@@ -200,7 +204,7 @@ class _Printer:
             self._annotations(term)
 
     def _annotations(self, term: Struct) -> None:
-        for index, annot in enumerate(term.annots):
+        for index, annot in enumerate(in_order(term.annots)):
             if type(annot) is Struct and annot.functor is TAIL:
                 self._write("|" if index else "[|")
                 self.term(annot.args[0])
@@ -225,12 +229,13 @@ class _Printer:
     def _collection(self, collection: Collection) -> None:
         entries = collection.entries
         self._write("{" if collection.kind in ("map", "set") else "[")
+        # What will not fit is not sorted, so that a brief text costs little.
+        fits = len(entries) <= self._room
         if collection.kind == "map":
-            for index, (key, value) in enumerate(entries.items()):
+            for index, key in enumerate(members(collection) if fits else entries):
                 self._write("," if index else "")
-                self._joined((key, value), "->", self.term)
-        elif len(entries) > self._room:
-            # What will not fit is not sorted, so that a brief text costs little.
+                self._joined((key, entries[key]), "->", self.term)
+        elif not fits:
             self._joined(entries if collection.kind == "set" else entries.values(), ",", self.term)
         else:
             self._joined(members(collection), ",", self.term)

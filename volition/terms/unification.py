@@ -22,6 +22,7 @@ from volition.terms.model import (
     struct,
     too_large,
 )
+from volition.terms.order import in_order
 from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, OPEN_LITERALS, TAIL
 
 Trail: TypeAlias = list[Var]
@@ -118,6 +119,11 @@ def _unify_structs(left: Struct, right: Struct, trail: Trail) -> bool:
         return not left.annots or any(match_annots(left.annots, right.annots, trail))
     if left.functor in OPEN_LITERALS and right.functor.plain:
         return _unify_open(left, right, trail)
+    if right.functor is ANNOTATED and left.functor.plain:
+        bare = Struct(left.functor, left.args)
+        return unify(bare, right.args[0], trail) and any(
+            match_annots(left.annots, right.annots, trail)
+        )
     if right.functor in OPEN_LITERALS and left.functor.plain:
         return _unify_open(right, left, trail)
     return False
@@ -148,6 +154,8 @@ def match_annots(
     if not wanted:
         yield True
         return
+    if len(present) > 1 and not used:
+        present = in_order(present)
     mark = len(trail)
     first = wanted[0]
     if type(first) is Struct and first.functor is TAIL:

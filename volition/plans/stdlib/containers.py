@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from volition.beliefs.builtins import Match, Outcome, internal_action
 from volition.plans.stdlib.lists import items_of
 from volition.terms.model import Collection, Term, is_plain, make_list
-from volition.terms.order import sort_key
+from volition.terms.order import members, sort_key
 from volition.terms.printing import brief
 from volition.terms.unification import rename
 
@@ -67,12 +67,13 @@ def map_remove(map_: Collection, key: Term, value: Term | None = None) -> Outcom
 @internal_action(".map.key")
 def map_key(map_: Collection, key: Term) -> Outcome:
     entries = _expect("map", map_).entries
-    return key in entries if is_plain(key) else ((key, other) for other in list(entries))
+    return key in entries if is_plain(key) else ((key, other) for other in members(map_))
 
 
 @internal_action(".map.value")
 def map_value(map_: Collection, value: Term) -> Iterator[Match]:
-    return ((value, _taken(other)) for other in list(_expect("map", map_).entries.values()))
+    values = [map_.entries[key] for key in members(_expect("map", map_))]
+    return ((value, _taken(other)) for other in values)
 
 
 @internal_action(".map.copy")

@@ -57,19 +57,19 @@ def upper_case(text: Term) -> str:
 
 
 @function(".replace")
-def replace(text: Term, pattern: str, replacement: str) -> str:
+def replace(text: Term, pattern: Term, replacement: Term) -> str:
     """As in Jason, the pattern is a regular expression and ``$1`` is its first group."""
-    written = 0
+    written, template = 0, _text(replacement)
 
     def expand(match: re.Match[str]) -> str:
         nonlocal written
-        new = _REFERENCE.sub(lambda r: r[1] or match[r[3] or int(r[2])] or "", replacement)
+        new = _REFERENCE.sub(lambda r: r[1] or match[r[3] or int(r[2])] or "", template)
         written += len(new)
         if written > MAX_TEXT:
             raise Failure("limit_exceeded", f"a string has more than {MAX_TEXT:,} characters")
         return new
 
-    return re.sub(pattern, expand, _text(text))
+    return re.sub(_text(pattern), expand, _text(text))
 
 
 @internal_action(".term2string")

@@ -9,7 +9,7 @@ from volition.runtime.core import Core
 from volition.runtime.effects import Print
 from volition.terms.convert import text, to_python
 from volition.terms.errors import Failure
-from volition.terms.model import Term, struct
+from volition.terms.model import Term, Var, struct
 from volition.terms.printing import plain_text
 
 _LEVELS: Final = {"severe": "error", "warning": "warning", "info": "info"}
@@ -17,7 +17,11 @@ _CONVERSION: Final = re.compile(r"%([-+ 0,]*)([0-9]{0,4})(\.[0-9]{1,2})?([a-zA-Z
 
 
 def _write(agent: Core, parts: tuple[Term, ...], end: str = "\n") -> None:
-    agent.effects.append(Print(text("".join(map(plain_text, parts))) + end))
+    agent.effects.append(Print(text("".join(map(_shown, parts))) + end))
+
+
+def _shown(part: Term) -> str:
+    return plain_text(part) + ("<no-value>" if type(part) is Var else "")
 
 
 @internal_action(".print")
