@@ -8,6 +8,30 @@ from volition.runtime.ports import Limits
 from volition.terms.model import struct
 
 PROGRAMS = {
+    "a variable in a body matches a step, or the rest": (
+        "+!main <- { H; T } = { .print(1); .print(2); .print(3) }; T; H; "
+        "{ _; None } = { a }; None = {}; { +!g : _ <- B } = { +!g <- .print(4); .print(5) }; B.",
+        "2 3 1 4 5",
+    ),
+    "a plan comes apart and goes together": (
+        "@l +!g(X) : X > 1 <- .print(X). +!main <- .plan_label(P, l); P =.. [_, T, _, B]; "
+        "Q =.. [m, T, true, B]; .add_plan(Q); !g(0).",
+        "0",
+    ),
+    "a formula groups to the right": (
+        '+!main <- F = (a & b & not c); (_ & R) = F; .print(.replace([F, R], " ", "")).',
+        "[(a&(b&not(c))),(b&not(c))]",
+    ),
+    "a test goal whose plans do not apply fails like any goal": (
+        "+!main <- ?b(1); .print(on). +?b(X) : X > 1. -?b(_)[error(E)] <- .print(E).",
+        "no_applicable on",
+    ),
+    "printf writes a line": ('+!main <- .printf("%.1f", 2); .printf("%s", a).', "2.0 a"),
+    "a waiting goal says what for": (
+        "+!main <- !!g; .wait(10); .suspended(g, wait(I)[time(T)]); .print(T); "
+        ".intention(I, waiting[reason(_)]). +!g <- .wait(500).",
+        "500",
+    ),
     "annotations are a sorted set": (
         "p[z,k(2),a,k(1)]. +!main <- X = q[z,b,a,b]; .print(X); X =.. [_,_,L]; .print(L); "
         "?p[a|Rest]; .print(Rest); +p[source(bo)]; .findall(S, p[source(S)], All); .print(All).",

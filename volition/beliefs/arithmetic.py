@@ -24,6 +24,7 @@ from volition.terms.model import (
 )
 from volition.terms.order import in_order, sort_key
 from volition.terms.printing import brief, plain_text
+from volition.terms.syntax import PLAN, TRIGGERS, form, form_name
 from volition.terms.unification import Trail, resolve, unify
 
 
@@ -118,6 +119,9 @@ def compare(name: str, left: Term, right: Term) -> bool:
 
 def _univ(literal: Term, parts: Term, trail: Trail) -> bool:
     items, tail = split_list(parts)
+    if type(literal) is Struct and literal.functor is PLAN:
+        label, trigger, context, body = literal.args
+        return unify(make_list([label, form(";", trigger), context, body]), parts, trail)
     if type(literal) is Struct:
         functor = literal.functor
         name = Struct(Functor.of(functor.name, 0, DEFAULT, functor.negated))
@@ -133,9 +137,20 @@ def _univ(literal: Term, parts: Term, trail: Trail) -> bool:
     return unify(literal, built, trail)
 
 
+def _assemble_plan(*parts: Any) -> Struct | None:
+    label, event, context, body = parts
+    if len(event.args) != 1 or form_name(event.args[0]) not in TRIGGERS:
+        return None
+    if form_name(context) == ";" and len(context.args) == 1:
+        context = context.args[0]
+    return form("<-", label, event.args[0], context, body)
+
+
 def _assemble(items: list[Term]) -> Struct | None:
     if len(items) not in (3, 4):
         return None
+    if len(items) == 4 and form_name(items[1]) == form_name(items[3]) == ";":
+        return _assemble_plan(*items)
     head = struct(items[-3]) if isinstance(items[-3], str) else items[-3]
     (args, args_end), (annots, annots_end) = split_list(items[-2]), split_list(items[-1])
     if type(head) is not Struct or args_end is not NIL or annots_end is not NIL:

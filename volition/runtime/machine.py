@@ -267,7 +267,10 @@ class Machine:
             relevant = self._core.library["+?"][goal.functor]
             annots = with_source(goal.annots)
             self._core.events.announce(relevant, goal.args, annots)
-            if self.begin_event(self.it, relevant, goal.args, annots, variables(goal)):
+            if relevant.plans:
+                event = (self.it, relevant, goal.args, annots, variables(goal))
+                if not self.begin_event(*event):
+                    self._core.unwinding.no_plan(*event)
                 return self.proceed()
         raise Failure("test_goal_failed", f"{brief(goal)} does not hold")
 

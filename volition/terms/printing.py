@@ -42,8 +42,11 @@ _ESCAPES: Final = {"\n": "n", "\t": "t", "\r": "r", "\\": "\\", '"': '"', "'": "
 _STATEMENTS: Final = ("if", "for", "while", "|&|", "|||")
 
 
-def show(term: Term) -> str:
-    """The term as it would be written."""
+def show(term: Term, *, bracketed: bool = False) -> str:
+    """The term as it would be written.
+
+    A program sees formulas as Jason prints them, ``bracketed``: ``(a & (b & not (c)))``.
+    """
     if isinstance(term, (int, float, str)):
         return _scalar(term)
     if type(term) is Struct and _is_small_and_ground(term):
@@ -51,7 +54,7 @@ def show(term: Term) -> str:
         if term.args:
             text += f"({','.join(map(show, term.args))})"
         return f"{text}[{','.join(map(show, in_order(term.annots)))}]" if term.annots else text
-    printer = _Printer(2 * MAX_TEXT)
+    printer = _Printer(2 * MAX_TEXT, bracketed)
     try:
         printer.term(term)
     except RecursionError:
@@ -69,7 +72,7 @@ def _is_small_and_ground(term: Struct) -> bool:
 def plain_text(term: Term) -> str:
     """As ``.print`` writes it: a string without its quotes."""
     term = deref(term)
-    return term if isinstance(term, str) else show(term)
+    return term if isinstance(term, str) else show(term, bracketed=True)
 
 
 def brief(term: Term, limit: int = 200) -> str:
@@ -159,8 +162,9 @@ def _variable_names(uses: Counter[Var]) -> dict[Var, str]:
 class _Printer:
     """Writes up to a number of characters. Variables are named last, when all are known."""
 
-    def __init__(self, room: int) -> None:
+    def __init__(self, room: int, bracketed: bool = False) -> None:
         self._room = room
+        self._bracketed = bracketed
         self._parts: list[str | Var] = []
         self._uses: Counter[Var] = Counter()
 
@@ -278,6 +282,8 @@ class _Printer:
             self._joined(parts, f" {name} ", self._branch)
         elif name in _STATEMENTS:
             self._statement(name, parts)
+        elif self._bracketed and name in ("&", "|", "not"):
+            self._connective(name, parts)
         elif len(parts) == 1:
             self._write("not " if name == "not" else name)
             self.term(parts[0])
@@ -285,6 +291,15 @@ class _Printer:
             self._write("(")
             self._joined(parts, f" {name} ", self.term if name in "&|" else self._operand)
             self._write(")")
+
+    def _connective(self, name: str, parts: tuple[Term, ...]) -> None:
+        self._write("not (" if name == "not" else "")
+        for part in parts[:-1]:
+            self._write("(")
+            self.term(part)
+            self._write(f" {name} ")
+        self.term(parts[-1])
+        self._write(")" * max(len(parts) - 1, 1))
 
     def _operand(self, term: Term) -> None:
         negation = form_name(deref(term)) == "not"

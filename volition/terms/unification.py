@@ -23,7 +23,7 @@ from volition.terms.model import (
     too_large,
 )
 from volition.terms.order import in_order
-from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, OPEN_LITERALS, TAIL
+from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, OPEN_LITERALS, TAIL, form, form_name
 
 Trail: TypeAlias = list[Var]
 
@@ -113,6 +113,12 @@ def _bind(var: Var, value: Term, trail: Trail) -> bool:
 
 
 def _unify_structs(left: Struct, right: Struct, trail: Trail) -> bool:
+    if not left.functor.plain and (name := form_name(left)) and name == form_name(right):
+        if name == ";":
+            return _unify_steps(left.args, right.args, trail)
+        if name in ("&", "|"):
+            count = min(len(left.args), len(right.args))
+            return unify_all(_grouped(left, count), _grouped(right, count), trail)
     if left.functor is right.functor:
         if not unify_all(left.args, right.args, trail):
             return False
@@ -127,6 +133,35 @@ def _unify_structs(left: Struct, right: Struct, trail: Trail) -> bool:
     if right.functor in OPEN_LITERALS and left.functor.plain:
         return _unify_open(right, left, trail)
     return False
+
+
+def _grouped(formula: Struct, count: int) -> tuple[Term, ...]:
+    """This many parts, the last holding any others: ``a & b & c`` is ``a & (b & c)``."""
+    if len(formula.args) == count:
+        return formula.args
+    return (*formula.args[: count - 1], form(formula.functor.name, *formula.args[count - 1 :]))
+
+
+def _unify_steps(lefts: Sequence[Term], rights: Sequence[Term], trail: Trail) -> bool:
+    """A variable in a body stands for one step or, as the last, for all that are left."""
+    for index in range(max(len(lefts), len(rights))):
+        left, right = lefts[index : index + 2], rights[index : index + 2]
+        is_open = [bool(steps) and type(steps[0]) is Var for steps in (left, right)]
+        if all(is_open) and len(left) == len(right):
+            pair = (left[0], right[0])
+        elif is_open[0] and len(left) == 1:
+            return unify(left[0], form(";", *rights[index:]), trail)
+        elif is_open[1] and len(right) == 1:
+            return unify(form(";", *lefts[index:]), right[0], trail)
+        elif not (left and right):
+            return False
+        elif is_open[0] == is_open[1]:
+            pair = (left[0], right[0])
+        else:
+            pair = (left[0], form(";", right[0])) if is_open[0] else (form(";", left[0]), right[0])
+        if not unify(*pair, trail):
+            return False
+    return True
 
 
 def _unify_open(pattern: Struct, literal: Struct, trail: Trail) -> bool:

@@ -75,7 +75,7 @@ def replace(text: Term, pattern: Term, replacement: Term) -> str:
 @internal_action(".term2string")
 def term2string(term: Term, text: Term) -> Match:
     if type(term) is not Var:
-        return text, convert.text(show(term))
+        return text, convert.text(show(term, bracketed=True))
     if not isinstance(text, str):
         raise ValueError("it needs a term to write or a string to read")
     if len(text) > MAX_PARSED:

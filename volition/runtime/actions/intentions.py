@@ -108,7 +108,24 @@ def _describe(frame: Frame) -> Term:
 
 
 def _state(it: Intention) -> Struct:
-    return struct("suspended" if it.paused else "waiting" if it.wait else "running")
+    if it.wait and not it.paused:
+        return struct("waiting", annots=(struct("reason", _reason(it)),))
+    return struct("suspended" if it.paused else "running")
+
+
+def _reason(it: Intention) -> Struct:
+    """Why an intention cannot go on."""
+    wait = it.wait
+    if it.paused or wait is None:
+        return struct("suspended")
+    if wait.kind == "call":
+        return struct("act")
+    awaited: tuple[Term, ...] = ()
+    if wait.kind == "time" and wait.until is not None:
+        awaited = (struct("time", round(wait.until - wait.since)),)
+    elif wait.kind in ("event", "condition") and type(wait.term) is Struct:
+        awaited = (rename(wait.term.args[0] if wait.kind == "event" else wait.term),)
+    return struct("wait", it.id, annots=awaited)
 
 
 @internal_action(".intention")
@@ -251,12 +268,10 @@ def resume(agent: Core, goal: Term) -> None:
 
 @internal_action(".suspended")
 def suspended(agent: Core, goal: Term, reason: Term) -> Iterator[Match]:
-    """Each goal that cannot go on now, and why: ``suspended``, ``wait`` or ``action``."""
+    """Each goal that cannot go on now, and why: ``suspended``, ``wait(Id)`` or ``act``."""
     for it, frames in _pursuing(agent, goal):
         if it.paused or it.wait:
-            calling = it.wait is not None and it.wait.kind == "call"
-            why = "suspended" if it.paused else "action" if calling else "wait"
-            yield _with(goal, frames[0].literal, reason, struct(why))
+            yield _with(goal, frames[0].literal, reason, _reason(it))
 
 
 @internal_action("#pursue")

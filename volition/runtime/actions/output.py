@@ -16,8 +16,8 @@ _LEVELS: Final = {"severe": "error", "warning": "warning", "info": "info"}
 _CONVERSION: Final = re.compile(r"%([-+ 0,]*)([0-9]{0,4})(\.[0-9]{1,2})?([a-zA-Z%])")
 
 
-def _write(agent: Core, parts: tuple[Term, ...], end: str = "\n") -> None:
-    agent.effects.append(Print(text("".join(map(_shown, parts))) + end))
+def _write(agent: Core, parts: tuple[Term, ...]) -> None:
+    agent.effects.append(Print(text("".join(map(_shown, parts))) + "\n"))
 
 
 def _shown(part: Term) -> str:
@@ -38,7 +38,7 @@ def println(agent: Core, *parts: Term) -> None:
 
 @internal_action(".printf")
 def printf(agent: Core, layout: str, *values: Term) -> None:
-    """Write values in a layout such as ``"%5.1f%n"``, with no line ending of its own."""
+    """Write values in a layout such as ``"%5.1f"``, as a line."""
     remaining = list(values)
 
     def convert(found: re.Match[str]) -> str:
@@ -51,7 +51,7 @@ def printf(agent: Core, layout: str, *values: Term) -> None:
         number = f"%{flags.replace(',', '')}{width}{precision}{kind}" % to_python(value)
         return format(value, f"{width},{precision}{kind}") if "," in flags else str(number)
 
-    _write(agent, (_CONVERSION.sub(convert, layout),), end="")
+    _write(agent, (_CONVERSION.sub(convert, layout),))
 
 
 @internal_action(".puts")
