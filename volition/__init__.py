@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from volition.agent.running import Agent, NotRunning, Outcome
+    from volition.agent.society import Society
     from volition.beliefs.builtins import function, internal_action
     from volition.plans.program import LoadError
     from volition.runtime.ports import StoreError
@@ -15,6 +16,7 @@ __all__ = [
     "LoadError",
     "NotRunning",
     "Outcome",
+    "Society",
     "StoreError",
     "function",
     "idempotency_key",
@@ -28,6 +30,7 @@ _HOMES = {
     "LoadError": "plans.program",
     "NotRunning": "agent.running",
     "Outcome": "agent.running",
+    "Society": "agent.society",
     "StoreError": "runtime.ports",
     "function": "beliefs.builtins",
     "idempotency_key": "tools.declaration",

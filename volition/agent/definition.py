@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tzlocal import get_localzone
 
 from volition.agent.layout import CONFIG, PLANS, TOOLS, about, folder_of
-from volition.beliefs.builtins import Builtin
+from volition.beliefs.builtins import Builtin, defined_in
 from volition.plans.checks import check
 from volition.plans.loader import load
 from volition.plans.program import LoadError, Problem, Program
 from volition.plans.vocabulary import Vocabulary
 from volition.runtime.actions import standard
 from volition.runtime.ports import World
+from volition.social import actions as social_actions
+from volition.social.social import Social
 
 if TYPE_CHECKING:
     from volition.agent.abilities import Abilities
@@ -37,6 +40,7 @@ class Definition:
         extra: Iterable[Callable[..., Any] | Builtin] = (),
         *,
         allow_unset: bool = False,
+        name: str | None = None,
     ) -> None:
         self.path = path
         self.folder = folder_of(path)
@@ -49,7 +53,13 @@ class Definition:
             self._read_folder(self.folder, allow_unset)
         for item in extra:
             self._add(item)
-        self.world = self._world()
+        mission = self.config.mission if self.config else ""
+        world = self._world()
+        self.world = replace(
+            world, name=name or world.name, social=partial(Social, mission=mission)
+        )
+        if self.config:
+            self.config.reader.pass_on(("volition", self.world.name, "inbox", "+"))
 
     def _read_folder(self, folder: Path, allow_unset: bool) -> None:
         from volition.config import load_config
@@ -101,7 +111,7 @@ class Definition:
             self.tools[item.__name__] = Tool(item)
 
     def _world(self) -> World:
-        builtins = standard(self._builtins)
+        builtins = standard([*defined_in(social_actions), *self._builtins])
         signatures = {name: tool.signature for name, tool in self.tools.items()}
         repeatable = frozenset(name for name, tool in self.tools.items() if tool.policy.repeatable)
         if self.config is None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import structlog
 
@@ -17,11 +17,14 @@ from volition.agent.thinking import Thinking
 from volition.plans.program import Program
 from volition.runtime.clock import Clock
 from volition.runtime.core import Core
-from volition.runtime.effects import Call, Cancel, Consider, Log, Publish, Think
+from volition.runtime.effects import Call, Cancel, Consider, Log, Think
 from volition.runtime.loop import Loop
-from volition.runtime.ports import Link, Rows
+from volition.runtime.ports import Rows
 from volition.store import SqliteStore, damaged
 from volition.tools.running import Toolbox
+
+if TYPE_CHECKING:
+    from volition.brokers.link import MqttLink
 
 log = structlog.get_logger()
 
@@ -41,7 +44,7 @@ class Parts:
         rows = await asyncio.to_thread(store.load) if store else {}
         try:
             clock = Clock(rows.get("meta", {}).get("clock"))
-            link = await self._link(rows)
+            link = self.link = await self._link(rows)
             core = Core(
                 program,
                 self._definition.world,
@@ -65,7 +68,6 @@ class Parts:
         loop.handlers |= {Call: toolbox.start, Log: _log}
         loop.handlers |= {Think: thinking.start, Consider: thinking.start, Cancel: thinking.cancel}
         if link:
-            loop.handlers[Publish] = link.publish
             self.services.append(partial(link.run, loop.wake))
         return loop
 
@@ -84,12 +86,14 @@ class Parts:
         self._stack.callback(store.close)
         return store
 
-    async def _link(self, rows: Rows) -> Link | None:
+    async def _link(self, rows: Rows) -> "MqttLink | None":
         config = self._definition.config
         if config is None or config.broker is None:
             return None
         module = await asyncio.to_thread(import_module, "volition.brokers.link")
-        link: Link = module.MqttLink(config.broker, config.name, config.reader, rows["receipts"])
+        link: MqttLink = module.MqttLink(
+            config.broker, config.name, config.reader, rows["receipts"]
+        )
         return link
 
 

@@ -13,13 +13,17 @@ import structlog
 
 from volition.agent import logs
 from volition.agent.definition import Definition
+from volition.agent.layout import folder_of
+from volition.agent.neighbours import Member
 from volition.agent.parts import Parts
 from volition.agent.reloading import Reloader
 from volition.beliefs.builtins import Builtin
 from volition.plans.parser import parse_term
 from volition.runtime.effects import Finished, Print
-from volition.runtime.inputs import Adopt, Answer, Believe, Drop, Forget, Input
+from volition.runtime.inputs import Adopt, Answer, Believe, Drop, Forget, Input, Managed
 from volition.runtime.loop import Loop
+from volition.social.lifecycle import ORDERS
+from volition.social.messages import is_name
 from volition.terms.convert import from_python, to_python
 from volition.terms.errors import Failure
 from volition.terms.model import Functor, Struct
@@ -49,7 +53,8 @@ class Agent:
 
     Making one reads and checks its files, and raises ``LoadError`` if they have mistakes.
     ``tools`` adds tools, internal actions and functions to those of ``tools.py``, ``output`` gets
-    what plans print, and ``watch`` reloads plan files when they are saved.
+    what plans print, and ``watch`` reloads plan files when they are saved. ``name`` names a lone
+    file's agent.
 
     A belief or goal is given as a name and Python values, as in ``believe("temp", room, 4.5)``.
     Values are never parsed. A name alone is read as AgentSpeak, as in ``forget("temp(_, _)")``,
@@ -63,10 +68,14 @@ class Agent:
         tools: Iterable[Callable[..., Any] | Builtin] = (),
         output: Callable[[str], object] = lambda text: print(text, end="", flush=True),
         watch: bool = True,
+        name: str | None = None,
     ) -> None:
         if not structlog.is_configured():
             logs.configure()
-        self._definition = definition = Definition(Path(path), tools)
+        if name is not None and not (is_name(name) and folder_of(Path(path)) is None):
+            raise ValueError("only a lone plan file can be given a name, and one without /, + or #")
+        self._definition = definition = Definition(Path(path), tools, name=name)
+        self.member = Member(definition)
         self.name = definition.world.name
         self.folder = definition.folder
         self.output = output
@@ -91,9 +100,11 @@ class Agent:
                 loop = await parts.assemble(self._reloader.program)
                 if self.hosts:
                     await parts.host_broker(*self.hosts)
+                self.member.plug(loop, parts.link, self._reloader.program)
                 loop.handlers[Print] = lambda effect: self.output(effect.text)
                 loop.handlers[Finished] = self._finish
-                services = [self._reloader.run(loop.post), *(run() for run in parts.services)]
+                reloading = self._reloader.run(self.member.reload)
+                services = [reloading, *(run() for run in parts.services)]
                 self._life = asyncio.create_task(_run_together(loop.run(), *services))
                 self._thinking = parts.thinking
                 self._loop, self._resources = loop, stack.pop_all()
@@ -167,6 +178,13 @@ class Agent:
         if answers[0].functor.name == "declined":
             return {"goals": [], "declined": answers[0].args[0]}
         return {"goals": [{"goal": show(a.args[0]), "reason": a.args[1]} for a in answers]}
+
+    async def manage(self, order: str) -> None:
+        """``suspend`` lets other agents' messages wait, until ``resume``. ``stop`` ends this agent
+        alone."""
+        if order not in ORDERS:
+            raise ValueError(f"an order is one of {', '.join(ORDERS)}")
+        await self._tell(Managed(order))
 
     def query(self, condition: str) -> list[dict[str, Any]]:
         """The answers to a condition such as ``"temp(Room, T) & T > 8"``, by variable name."""

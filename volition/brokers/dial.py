@@ -58,7 +58,7 @@ class Dialer:
 
     settings: BrokerSettings
     client_id: str
-    status_topic: str
+    status_topic: str | None
 
     async def dial(self, fresh: bool) -> Line:
         """Connect or raise ``DialError``. If ``fresh``, end any session that the broker holds."""
@@ -74,6 +74,23 @@ class Dialer:
         # Not the loop's executor: a host that does not answer would then hold up the exit.
         threading.Thread(target=work, name="volition-dial", daemon=True).start()
         return await asyncio.wrap_future(result)
+
+    def peek(self, filters: list[str], quiet: float, longest: float) -> dict[str, bytes]:
+        """What the broker retains, read until it is quiet. Blocks, and leaves no session."""
+        client = self._connect(v5=self.settings.protocol == "5", clean=True).client
+        found: dict[str, bytes] = {}
+        began = heard = time.monotonic()
+
+        def note(_client: object, _data: object, message: Any) -> None:
+            nonlocal heard
+            found[message.topic], heard = message.payload, time.monotonic()
+
+        client.on_message = note
+        client.subscribe([(topic, 0) for topic in filters])
+        while time.monotonic() < min(heard + quiet, began + longest):
+            client.loop(0.05)
+        client.disconnect()
+        return found
 
     def _open(self, fresh: bool) -> Line:
         line = self._negotiate()
@@ -147,7 +164,8 @@ class Dialer:
         client.connect_timeout = PATIENCE
         client.ws_set_options(settings.url.path or "/mqtt")
         client.username_pw_set(*settings.login)
-        client.will_set(self.status_topic, "offline", qos=1, retain=True)
+        if self.status_topic:
+            client.will_set(self.status_topic, "offline", qos=1, retain=True)
         if settings.secure:
             client.tls_set_context(self._tls())
         return client

@@ -47,7 +47,6 @@ class MqttLink:
         self._status = f"volition/{name}/status"
         self._marker = f"volition/{name}/sync"
         self._dialer = Dialer(settings, settings.client_id or f"volition-{name}", self._status)
-        self._filters = disjoint([*reader.filters, tuple(self._marker.split("/"))])
         self._max_payload = reader.max_payload
         self._receipts = Receipts(receipts)
         self._wake: Callable[[], None] = lambda: None
@@ -62,6 +61,15 @@ class MqttLink:
         self._turned_away = False
         self._suspect: int | None = None
         self._strikes = 0
+        self.card: Publish | None = None
+        """The agent's directory entry, which is published on each connection."""
+        self.follow(reader)
+
+    def follow(self, reader: PerceptReader) -> None:
+        """Subscribe to the reader's filters, as they are now."""
+        self._filters = disjoint([*reader.filters, tuple(self._marker.split("/"))])
+        if self._session is not None:
+            self._session.wire.close("reconnecting, to subscribe to more topics")
 
     async def run(self, wake: Callable[[], None]) -> None:
         """Stay connected until cancelled, then say ``offline`` and disconnect."""
@@ -176,6 +184,8 @@ class MqttLink:
         # Only once the session is in the stored state will the next start resume it.
         if self._online_due and self._session is not None and self._session is self._committed:
             self._online_due = False
+            if card := self.card:
+                self._session.publish(Publish(OWN, card.topic, card.payload, retain=True))
             self._session.publish(Publish(OWN, self._status, "online", retain=True))
 
     def _on_message(self, message: Message) -> None:

@@ -10,7 +10,7 @@ from volition.brokers.payloads import ABSENT, Payload
 from volition.brokers.percepts import PerceptSettings, names
 from volition.brokers.topics import Trie
 from volition.brokers.values import READERS, read_time
-from volition.runtime.inputs import Perceived, Reading
+from volition.runtime.inputs import Perceived, Reading, Received
 from volition.terms.errors import Failure
 from volition.terms.model import Term, Var
 from volition.terms.unification import rename, variables
@@ -34,13 +34,29 @@ class PerceptReader:
         self.max_payload = max_payload
         self.filters: list[tuple[str, ...]] = []
         self._max_nesting = max_nesting
+        self._passed: Trie[bool] = Trie()
         self._sensors: Trie[tuple[int, _Sensor]] = Trie()
         for order, settings in enumerate(percepts):
             self.filters.append(settings.topic.levels)
             self._sensors.add(settings.topic.levels, (order, _Sensor(settings, timezone)))
 
-    def read(self, topic: str, data: bytes | None, retained: bool = False) -> Perceived | None:
+    def pass_on(self, *filters: tuple[str, ...]) -> None:
+        """Have the messages under these filters of ``volition/`` reach the cycle unread."""
+        for levels in filters:
+            self.filters.append(levels)
+            self._passed.add(levels, True)
+
+    def read(
+        self, topic: str, data: bytes | None, retained: bool = False
+    ) -> Perceived | Received | None:
         """What a message says, if anything. ``data`` is None if it was too large to keep."""
+        perceived = self._perceive(topic, data, retained)
+        if topic.startswith("volition/") and self._passed.find(topic.split("/")):
+            fits = data is not None and len(data) <= self.max_payload
+            return Received(topic, data if fits else None, retained, perceived=perceived)
+        return perceived
+
+    def _perceive(self, topic: str, data: bytes | None, retained: bool) -> Perceived | None:
         levels = topic.split("/")
         sensors = self._sensors.find(levels)
         if not sensors:

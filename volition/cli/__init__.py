@@ -14,6 +14,7 @@ from volition.cli import (
     observing,
     remembering,
     running,
+    society,
     state,
     testing,
 )
@@ -35,6 +36,7 @@ for group in (
     running,
     state,
     control,
+    society,
     deliberation,
     remembering,
 ):

@@ -48,6 +48,27 @@ def drop(
     print(f"{id} dropped")
 
 
+@app.command()
+def suspend(path: Folder) -> None:
+    """Let other agents' messages wait, and hide the agent's services."""
+    _tell(path, "/manage", {"order": "suspend"})
+    print(f"{path} suspended")
+
+
+@app.command()
+def resume(path: Folder) -> None:
+    """Have a suspended agent take its messages."""
+    _tell(path, "/manage", {"order": "resume"})
+    print(f"{path} resumed")
+
+
+@app.command()
+def stop(path: Folder) -> None:
+    """Stop the agent. Others in its process go on."""
+    _tell(path, "/manage", {"order": "stop"})
+    print(f"{path} is stopping")
+
+
 def _tell(
     path: Path, route: str, body: dict[str, object], failed: str = "", *, patient: bool = False
 ) -> None:

@@ -14,6 +14,7 @@ from typing import Final
 import structlog
 
 from volition.agent.running import Agent
+from volition.agent.society import Society
 from volition.cli.common import complain
 
 SWITCH_SECONDS: Final = 0.0005
@@ -27,19 +28,20 @@ EXIT_SECONDS: Final = 1.0
 def run_agents(paths: Sequence[Path]) -> int:
     """Run until one agent stops or a signal comes, and return the exit code."""
     agents = [Agent(path) for path in paths]
-    names = [agent.name for agent in agents]
-    for name in names:
-        if names.count(name) > 1:
-            complain(f"two of these agents are named {name}; give each its own name")
-    for index, agent in enumerate(agents):
-        if any(agent.hosts == earlier.hosts for earlier in agents[:index]):
-            agent.hosts = None
-        agent.output = _Output(agents, f"[{agent.name}] " if len(agents) > 1 else "").write
+
+    def prepare(agent: Agent) -> None:
+        agents.extend([agent] * (agent not in agents))
+        agent.output = _Output(agents, f"[{agent.name}] ").write
+
+    try:
+        society = Society(list(agents), prepare)
+    except ValueError as error:
+        complain(str(error))
     sys.setswitchinterval(SWITCH_SECONDS)
     code = 1
     with asyncio.Runner() as runner:
         try:
-            code = runner.run(_run(agents))
+            code = runner.run(_run(society))
         finally:
             # The state is safe by now, so a thread or task that a tool left must not delay exit.
             last_resort = threading.Timer(EXIT_SECONDS, os._exit, [code])
@@ -48,17 +50,18 @@ def run_agents(paths: Sequence[Path]) -> int:
     return code
 
 
-async def _run(agents: list[Agent]) -> int:
+async def _run(society: Society) -> int:
+    agents = list(society.agents)
     if any(agent.folder for agent in agents):
         from volition.console.opening import open_to_operators
 
     loop = asyncio.get_running_loop()
-    _on_signal(loop, signal.SIGTERM, [agent.stop for agent in agents])
-    _on_signal(loop, signal.SIGINT, [agent.stop for agent in agents])
-    _on_signal(loop, signal.SIGHUP, [agent.reload for agent in agents])
+    _on_signal(loop, signal.SIGTERM, [society.stop])
+    _on_signal(loop, signal.SIGINT, [society.stop])
+    _on_signal(loop, signal.SIGHUP, [society.reload])
     async with AsyncExitStack() as stack:
+        await stack.enter_async_context(society)
         for agent in agents:
-            await stack.enter_async_context(agent)
             if agent.folder:
                 await open_to_operators(agent, agent.folder, stack)
         # What has been loaded lives for ever, and walking it makes every full collection a pause.
@@ -66,12 +69,7 @@ async def _run(agents: list[Agent]) -> int:
         gc.set_threshold(YOUNG_OBJECTS)
         gc.enable()
         structlog.get_logger().info("ready", agents=", ".join(agent.name for agent in agents))
-        ends = [asyncio.create_task(agent.wait()) for agent in agents]
-        first, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-        for agent in agents:
-            agent.stop()
-        await asyncio.gather(*ends, return_exceptions=True)
-        return max(end.result() for end in first)
+        return await society.wait()
 
 
 def _on_signal(
@@ -93,9 +91,10 @@ class _Output:
         self._mid_line = False
 
     def write(self, text: str) -> None:
+        prefix = self._prefix if len(self._agents) > 1 else ""
         try:
             for line in text.splitlines(keepends=True):
-                sys.stdout.write(line if self._mid_line else self._prefix + line)
+                sys.stdout.write(line if self._mid_line else prefix + line)
                 self._mid_line = not line.endswith("\n")
             sys.stdout.flush()
         except OSError:

@@ -55,6 +55,11 @@ class Inspector:
             "pending": pending(core),
             "desires": desires(core),
             "intentions": [_intention(it) for it in intentions],
+            "messages": [
+                {"time": entry["time"], **entry["message"]}
+                for entry in reversed(core.trace.recent)
+                if "message" in entry
+            ][:SHOWN],
             "timeline": [
                 {key: entry[key] for key in ("n", "time", "kind", "what")}
                 for entry in islice(reversed(core.trace.recent), SHOWN)

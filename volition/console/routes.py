@@ -19,6 +19,10 @@ def routes(agent: Agent) -> Routes:
     """An order is answered ``{"succeeded": ..., "reason": ...}`` once its effect is committed,
     except ``/ask``, which has none and answers as ``Agent.interpret`` does."""
 
+    async def manage(body: dict[str, Any]) -> Outcome:
+        await agent.manage(_field(body, "order", str))
+        return Outcome(True)
+
     async def goal(body: dict[str, Any]) -> Outcome:
         if _field(body, "wait", bool, False):
             return await agent.achieve(_field(body, "goal", str))
@@ -36,6 +40,7 @@ def routes(agent: Agent) -> Routes:
         **_inspector(Inspector(agent)),
         "POST /ask": _route(lambda body: agent.interpret(_field(body, "text", str))),
         "POST /forget": _route(lambda body: agent.forget_plan(_field(body, "id", str))),
+        "POST /manage": _route(manage),
         "POST /goal": _route(goal),
         "POST /approve": _route(lambda body: agent.approve(_field(body, "id", int))),
         "POST /reject": _route(lambda body: agent.reject(_field(body, "id", int))),

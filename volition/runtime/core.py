@@ -123,7 +123,10 @@ class Core:
         self.cycle = Cycle(self)
         self.saver = Saver(self)
         self.step = self.cycle.step
+        self.social = world.social(self, rows or {}) if world.social else None
         Restorer(self, rows or {}).start(program)
+        if self.social:
+            self.social.resume()
 
     # Driving it
 

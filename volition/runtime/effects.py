@@ -100,4 +100,20 @@ class Stop:
     code: int = 0
 
 
-Effect: TypeAlias = Publish | Call | Think | Consider | Cancel | Print | Log | Finished | Stop
+@dataclass(frozen=True)
+class Create:
+    """Start an agent from a plan file, then report it ``Started``."""
+
+    id: int
+    name: str
+    file: str
+
+
+@dataclass(frozen=True)
+class Leave:
+    """Stop this agent, and let the others of its process go on."""
+
+
+Effect: TypeAlias = (
+    Publish | Call | Think | Consider | Cancel | Print | Log | Finished | Stop | Create | Leave
+)

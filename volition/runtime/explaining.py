@@ -29,6 +29,7 @@ LOOK_STEPS: Final = 20_000
 _MESSAGE: Final = "a message on "
 _LAST_STEPS: Final = {
     "action": ("action", "{}"),
+    "received": ("message", "{} was received"),
     "forbidden": ("guard", "{} was forbidden"),
     "approval": ("guard", "{} needed approval"),
     "thought": ("model", "{}"),

@@ -235,8 +235,11 @@ class Goals:
             self.signal(goal, Signal.IMPOSSIBLE)
         elif chosen := core.machine.select(*event, goal.tried):
             self.try_option(goal, Frame(*chosen, *event, (), root))
-        elif not core.improvising.request(it, goal):
+        elif not (core.improvising.request(it, goal) or self._delegate(it, goal)):
             self.signal(goal, Signal.NO_OPTION)
+
+    def _delegate(self, it: Intention, goal: Goal) -> bool:
+        return self._core.social is not None and self._core.social.delegate(it, goal)
 
     def try_option(self, goal: Goal, frame: Frame) -> None:
         """Run a plan for a goal whose intention is at its bottom frame."""

@@ -110,7 +110,60 @@ class Reload:
     program: Program
 
 
+@dataclass(slots=True)
+class Received:
+    """A message to the agent's inbox, or another agent's card or status."""
+
+    topic: str
+    payload: bytes | None
+    """None if it was too large to keep."""
+    retained: bool = False
+    direct: bool = False
+    """Whether it came from an agent in this process, and through no broker."""
+    perceived: Perceived | None = None
+    """What the percepts that read the same topic make of it."""
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """An agent of the same process has come or gone."""
+
+    name: str
+    direct: bool = True
+    """Whether messages between the two bypass the broker."""
+    present: bool = True
+
+
+@dataclass(frozen=True)
+class Started:
+    """The end of a ``Create``."""
+
+    id: int
+    name: str
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Managed:
+    """The operator says ``suspend``, ``resume`` or ``stop``."""
+
+    order: str
+
+
 Input: TypeAlias = (
-    Perceived | Connection | CaughtUp | Delivered | Returned | Believe | Adopt | Answer | Drop
-    | Forget | Reload
+    Perceived
+    | Connection
+    | CaughtUp
+    | Delivered
+    | Returned
+    | Believe
+    | Adopt
+    | Answer
+    | Drop
+    | Forget
+    | Reload
+    | Received
+    | Neighbour
+    | Started
+    | Managed
 )

@@ -149,6 +149,7 @@ class Wait:
     think      the planner's answer ``ids[0]``
     turn       the call ``ids[0]``, or else an earlier run of its goal, to end; then it tries again
     approval   a person's answer to the pending entry ``ids[0]``
+    reply      the other agents in ``term`` to answer question ``ids[0]``; ``result`` takes that
     claim      the resource ``term``, with place ``ids[0]`` in its queue; then it tries again
     all, any   the branches ``ids`` of a fork, which share the variables in the list ``term``
     goal       the intention ``ids[0]`` of a declared goal

@@ -52,13 +52,18 @@ class Outbox:
         message = Publish(core.next_id(), topic, payload, spec.retain)
         cleans_up = spec.expires is not None and any(other.leaving for other in it.above())
         expires = None if spec.expires is None or cleans_up else core.now + spec.expires
-        self.messages[message.id] = self.unsaved[message.id] = Outgoing(message, action, expires)
-        if self.flowing:
-            core.effects.append(message)
+        self.put(Outgoing(message, action, expires))
         if len(self._recent) > 10_000:
             self._recent.clear()
         self._recent[topic] = (core.now, it.cause.echoes + 1)
         return message.id
+
+    def put(self, outgoing: Outgoing) -> None:
+        """Keep a message, and send it unless others are held."""
+        message = outgoing.message
+        self.messages[message.id] = self.unsaved[message.id] = outgoing
+        if self.flowing:
+            self._core.effects.append(message)
 
     def cause(self, topic: str) -> Cause:
         """The cause for what a message sets off. Reports an agent that keeps answering itself."""
@@ -85,7 +90,7 @@ class Outbox:
         for id, held in list(self.messages.items()):
             if held.expires is not None and core.now > held.expires:
                 self._drop(id, "expired")
-            elif core.acting.guard(FORBIDDEN, held.action):
+            elif held.action.functor.plain and core.acting.guard(FORBIDDEN, held.action):
                 self._drop(id, "forbidden")
             else:
                 core.effects.append(held.message)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from typing import Final, Protocol, TypeAlias
+from typing import Any, Final, Protocol, TypeAlias
 
 from volition.plans.vocabulary import Vocabulary
 from volition.runtime.effects import Publish
@@ -30,6 +30,7 @@ TABLES: Final = (
     "outbox",
     "receipts",  # the link's record of recent messages, to count each once
     "trace",
+    "society",  # services offered, and the ids of other agents' recent messages
 )
 
 
@@ -64,6 +65,16 @@ class Link(Protocol):
 
     def publish(self, message: Publish) -> None:
         """Send a message, in order. Does nothing while the link is down."""
+
+
+class Social(Protocol):
+    """An agent's dealings with others. It adds its own handlers of inputs and timers."""
+
+    def resume(self) -> None:
+        """Carry on, now that the core is restored."""
+
+    def delegate(self, it: Any, goal: Any) -> bool:
+        """Try another agent for a declared goal that has no option left, if it may be."""
 
 
 class Action(Protocol):
@@ -130,5 +141,7 @@ class World:
     timezone: tzinfo = UTC
     limits: Limits = Limits()
     options: Options = Options()
+    social: Callable[[Any, Rows], Social] | None = None
+    """Makes that part, from a core and its rows."""
     has_broker: bool = False
     """If so, desires and overdue timers wait at start-up for the link to catch up or go down."""

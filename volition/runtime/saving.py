@@ -70,6 +70,10 @@ class Saver:
         self.ids, self.ranks, core.unsaved_meta = core.ids, core.base.ranks, False
         return changes
 
+    def put(self, table: str, key: str, row: str | None) -> None:
+        """Have the next commit write a row of a part that encodes its own, or delete one."""
+        self.obsolete.setdefault(table, {})[key] = row
+
     def _put(
         self, table: str, key: str, thing: T | None, encode: Callable[[T, Encoder], Row]
     ) -> None:

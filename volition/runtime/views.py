@@ -20,6 +20,7 @@ _WAITS = {
     "think": "a plan to be made",
     "turn": "an earlier run to end",
     "approval": "approval of {term}",
+    "reply": "another agent: {term}",
     "claim": "a claim on {term}",
     "all": "intentions {ids}",
     "any": "one of intentions {ids}",

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from volition.runtime.core import Core
 
 MAX_HEARD: Final = 100
-_OUTSIDE: Final = frozenset(("call", "think", "approval"))
+_OUTSIDE: Final = frozenset(("call", "think", "approval", "reply"))
 
 
 class Waits:

@@ -50,12 +50,13 @@ _KEPT: Final = {
 _ARITIES: Final = _DECLARED | _KEPT
 _DURATIONS: Final = ("after", "settle", "deadline", "retry")
 _FOR_GOALS: Final = dict.fromkeys(
-    (*_DURATIONS, "doc", "commit", "priority", "improvise", "finally", "source"), 1
+    (*_DURATIONS, "doc", "commit", "priority", "improvise", "delegate", "finally", "source"), 1
 )
 _FOR_PLANS: Final = {
     **dict.fromkeys(("finally", "during", "claims", "priority", "utility", "settle", "doc"), 1),
     **dict.fromkeys(("reactive", "atomic", "breakpoint", "all_unifs"), 0),
 }
+_DELEGATE: Final = Functor.of("delegate", 2, "request")
 _COMMITMENTS: Final = ("blind", "single_minded", "open_minded")
 _EVENT: Final = re.compile(r"\s*[-+^]")
 _TIME_OF_DAY: Final = re.compile(r"([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00")
@@ -245,6 +246,9 @@ class _Goals:
             survey.report("warning", annot, clause, message, f"Add bdi::wanted({brief(goal)}).")
         if name == "improvise":
             self._improvise(goal, annot, clause)
+        if name == "delegate" and _DELEGATE not in survey.literals[Role.PLANNED]:
+            advice = 'Add { include("request.asl", request) }, or list it in agent.toml.'
+            survey.report("error", annot, clause, "delegate needs the library request", advice)
 
     def _improvise(self, goal: Struct, annot: Struct, clause: Clause) -> None:
         survey = self.survey

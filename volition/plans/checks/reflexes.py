@@ -56,6 +56,7 @@ def _wait(survey: Survey, step: Struct) -> str:
     if functor.internal:
         waits = functor.name == ".wait" or (functor.name, functor.arity) == (".suspend", 0)
         asks = functor.name == ".send" and functor.arity > 3
+        asks |= functor.name in (".acl.hear", ".create_agent")
         return f"{functor.name} waits" if waits or asks else ""
     signature = survey.vocabulary.signatures.get(action_name(functor)) if functor.plain else None
     return f"{signature.name} is a tool" if signature and signature.kind == "tool" else ""

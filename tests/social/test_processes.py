@@ -1,0 +1,144 @@
+"""Real processes, and a real broker."""
+
+import asyncio
+import json
+import subprocess
+from importlib.resources import files
+
+import pytest
+
+from tests.daemon.daemon import Daemon, eventually, listed, volition, write_agent
+from tests.mosquitto import Mosquitto, find_program
+from volition import Agent, Society
+
+OPEN = "bdi::accepts(_, _, _). "
+NET = '{ include("contract_net.asl", contract_net) } '
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        yield broker
+
+
+def send(client, sender, receiver, performative, content, **fields):
+    body = {"performative": performative, "sender": sender, "content": content, **fields}
+    client.publish(f"volition/{receiver}/inbox/{sender}", json.dumps(body))
+
+
+def heard(client, count, topic="volition/+/inbox/#"):
+    return [
+        (m["performative"], m["content"]) for m in map(json.loads, client.wait_for(topic, count))
+    ]
+
+
+def facts(folder, name):
+    return sorted(belief["args"] for belief in listed("beliefs", folder) if belief["name"] == name)
+
+
+def test_lone_files_talk_create_and_kill_with_no_broker(tmp_path):
+    (tmp_path / "ann.asl").write_text("""!go. +!go <-
+        .send(bob, askOne, v(_), v(N)); .create_agent(kid, "child.asl");
+        .send(kid, askOne, name(_), name(Name)); .kill_agent(bob);
+        .wait(not .agent_state(bob, _)); .all_names(All); .print(N, " ", Name, " ", All);
+        .send(kid, achieve, quit).""")
+    (tmp_path / "bob.asl").write_text("v(7).")
+    (tmp_path / "child.asl").write_text("name(N) :- .my_name(N). +!quit <- .stopMAS(0, 3).")
+    done = volition("run", tmp_path / "ann.asl", tmp_path / "bob.asl")
+    assert (done.stdout, done.returncode) == ("[ann] 7 kid [ann,kid]\n", 3), done.stderr
+
+
+async def test_a_message_between_folders_with_no_broker_outlasts_a_restart(tmp_path):
+    ann = write_agent(tmp_path / "ann", "+!go <- .send(bob, askOne, v(_), V); +got(V).")
+    bob = write_agent(tmp_path / "bob", "v(7).")
+    async with Society(agents := [Agent(ann), Agent(bob)]):
+        await agents[1].manage("suspend")
+        await agents[0].adopt("go")
+    async with Society(agents := [Agent(ann), Agent(bob)]):
+        await agents[1].manage("resume")
+        assert await asyncio.to_thread(eventually, lambda: listed("beliefs", ann))
+        assert agents[0].query("got(v(N))") == [{"N": 7}]
+
+
+def test_a_plain_client_completes_a_request_and_a_query_and_the_directory_follows(tmp_path, broker):
+    plans = OPEN + "v(7). !offer. +!offer <- .df_register(sums). +!add(A, B, A + B)."
+    bob = write_agent(tmp_path / "bob", plans, broker=broker.url)
+    ann = """!go. +!go <- .df_subscribe(sums).
+        +provider(A, _) <- .print(A). -provider(_, _) <- .print("none")."""
+    ann = write_agent(tmp_path / "ann", ann, broker=broker.url)
+    with Daemon(bob) as daemon, Daemon(ann) as other, broker.client("volition/me/inbox/+") as me:
+        other.wait_for_output("bob")
+        send(me, "me", "bob", "request", "add(1, 2, X)", protocol="fipa-request")
+        assert heard(me, 2) == [("agree", "add(1,2,X)"), ("inform", "done(add(1,2,3))")]
+        send(me, "me", "bob", "query-ref", "v(X)")
+        assert heard(me, 3)[2] == ("inform", "v(7)")
+        assert volition("agents", broker.url).stdout == "ann  active\nbob  active     sums\n"
+        daemon.kill()
+        other.wait_for_output("none")
+        assert [entry["state"] for entry in listed("agents", ann)] == ["active", "offline"]
+
+
+def test_a_contract_is_awarded_once_though_manager_and_winner_die_at_every_stage(tmp_path, broker):
+    boss = """+!go(N) <- !contract_net::award(dig(N), [a, b], W, _, "1m", "1m"); +dug(N, W)."""
+    work = "+!dig(N) <- .random(R); +started(N, R); .wait(100)."
+    boss, a, b = (
+        write_agent(tmp_path / name, NET + plans, broker=broker.url)
+        for name, plans in (
+            ("boss", "bdi::accepts(me, achieve, go(_)). " + boss),
+            ("a", OPEN + "bid(dig(_), 1). " + work),
+            ("b", OPEN + "bid(dig(_), 2). " + work),
+        )
+    )
+    stages = ("cfp", "propose", "accept-proposal", "inform")
+    with (
+        broker.client("volition/#") as spy,
+        Daemon(boss) as manager,
+        Daemon(a) as winner,
+        Daemon(b),
+    ):
+
+        def said(performative):
+            sent = (m for m in map(json.loads, spy.payloads("volition/+/inbox/+")))
+            ours = (m for m in sent if "a" in (m["sender"], m.get("receiver")))
+            return {m["x-message-id"] for m in ours if m["performative"] == performative}
+
+        for name in ("boss", "a", "b"):
+            spy.wait_for_status(name)
+        for number, stage in enumerate(stages, 1):
+            send(spy, "me", "boss", "request", f"go({number})")
+            spy.wait_until(lambda stage=stage, number=number: len(said(stage)) == number)
+            for daemon in (manager, winner):
+                daemon.kill()
+            for daemon in (manager, winner)[:: (-1) ** number]:
+                daemon.start()
+            spy.wait_until(lambda number=number: len(said("inform")) == number)
+        eventually(lambda: len(facts(boss, "dug")) == 4)
+        assert len(said("accept-proposal")) == 4
+    assert facts(boss, "dug") == [[number, "a"] for number in (1, 2, 3, 4)]
+    assert [args[0] for args in facts(a, "started")] == [1, 2, 3, 4] and not facts(b, "started")
+
+
+def test_under_the_acl_file_no_client_can_speak_as_another(tmp_path):
+    logins = tmp_path / "passwords"
+    logins.touch(0o600)
+    for name in ("bob", "boss", "mallory"):
+        subprocess.run([find_program("mosquitto_passwd"), "-b", logins, name, "pw"], check=True)
+    acl = files("volition.social") / "mosquitto.acl"
+    lines = ("allow_anonymous false", f"password_file {logins}", f"acl_file {acl}")
+    plans = "bdi::accepts(boss, tell, _). +order(N) <- .send(boss, tell, got(N))."
+    with Mosquitto(tmp_path, *lines) as broker:
+        bob = write_agent(tmp_path / "bob", plans, broker=broker.url.replace("//", "//bob:pw@"))
+        with (
+            Daemon(bob) as daemon,
+            broker.client("volition/#", login=("boss", "pw")) as boss,
+            broker.client("volition/#", login=("mallory", "pw")) as mallory,
+        ):
+            boss.wait_for_status("bob")
+            send(mallory, "boss", "bob", "inform", "order(1)")
+            mallory.publish("volition/bob/status", "offline", retain=True)
+            send(mallory, "mallory", "bob", "inform", "order(2)")
+            assert heard(mallory, 1)[0][0] == "refuse"
+            send(boss, "boss", "bob", "inform", "order(3)")
+            assert heard(boss, 1) == [("inform", "got(3)")]
+            assert boss.payloads("volition/bob/status") == ["online"]
+            assert len(heard(mallory, 1)) == 1 and not daemon.events("the broker refused")

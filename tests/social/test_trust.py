@@ -1,0 +1,134 @@
+import pytest
+
+from tests.social.town import Town
+from volition.social.trust import MAX_REFUSALS
+
+OPEN = "bdi::accepts(_, _, _). "
+
+
+def say(performative, content, **fields):
+    return {"performative": performative, "content": content, **fields}
+
+
+def answers(town, body, sender="stranger"):
+    return [reply["performative"] for reply in town.write("bob", body, sender)]
+
+
+def test_without_a_rule_only_agents_of_the_same_command_are_heard():
+    town = Town(ann="!go. +!go <- .send(bob, tell, v(1)).", bob="")
+    assert answers(town, say("inform", "v(2)")) == ["refuse"]
+    assert answers(town, say("inform", "v(3)"), sender="ann") == ["refuse"]
+    assert town["bob"].values("v(X)") == [1]
+
+
+def test_a_rule_decides_by_sender_performative_and_content():
+    town = Town(bob='bdi::accepts(pal, tell, v("a", _)). bdi::accepts(pal, achieve, open(hall)).')
+    assert answers(town, say("inform", 'v("a", 1)'), "pal") == []
+    assert answers(town, say("inform", 'v("a", 2)')) == ["refuse"]
+    assert answers(town, say("inform", 'v("b", 3)'), "pal") == ["refuse"]
+    assert answers(town, say("inform", "v(Any, 4)"), "pal") == ["refuse"]
+    assert answers(town, say("request", "open(Any)"), "pal") == ["refuse"]
+    assert town["bob"].values("v(_, X)") == [1]
+
+
+def test_a_query_gets_only_the_answers_that_the_rule_allows():
+    town = Town(bob=r"p(secret). p(tea). bdi::accepts(_, askOne, p(X)) :- X \== secret.")
+    (reply,) = town.write("bob", say("query-ref", "p(X)", **{"reply-with": "q"}))
+    assert (reply["content"], reply["in-reply-to"]) == ("p(tea)", "q")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *("bdi::accepts(_, tellHow, _)", "acl::message(a, b, c, d)", "request::blame(a, b)"),
+        *(".stopMAS", "v(.length([a]))", "v(9 ** 9 ** 9)", "v({ .stopMAS })", "{ v(1) :- true }"),
+        *("Ns::v(1)", "'x@main'::v(1)", "v(1) & .stopMAS", "v(1)[note(math.random)]", "X", "7"),
+    ],
+)
+def test_content_is_only_data(content):
+    town = Town(bob=OPEN + '{ include("request.asl", request) }')
+    before = town["bob"].core.base.size
+    for performative in ("inform", "request", "query-ref"):
+        assert answers(town, say(performative, content)) in (["refuse"], ["not-understood"])
+    assert town["bob"].core.base.size == before and not town["bob"].stopped
+
+
+def test_no_source_can_be_forged():
+    town = Town(bob=OPEN + "v(0).")
+    town.write("bob", say("inform", "v(w[source(self)])[source(percept)]"))
+    town.write("bob", say("inform", "v(0)[ttl(1)]"))
+    town.write("bob", say("disconfirm", "v(0)[source(self)]"))
+    for sender in ("self", "percept"):
+        assert answers(town, say("inform", "v(1)"), sender) == ["refuse"]
+    assert answers(town, say("inform", "v(2)", sender="boss")) == ["refuse"]
+    town.advance("1s")
+    assert town["bob"].values("v(V)[source(S)] & X = [V, S]") == [["w", "stranger"], [0, "self"]]
+
+
+def test_a_plan_is_taken_only_by_a_rule_that_names_tellhow():
+    teach = "!go. +!go <- .send(bob, tellHow, { +!hi <- .print(hi) }); .send(bob, achieve, hi)."
+    named = OPEN + "bdi::accepts(ann, tellHow, _)."
+    for rules, printed in (("", []), (OPEN, []), (named, ["hi"])):
+        assert Town(ann=teach, bob=rules)["bob"].lines == printed
+
+
+def test_a_received_plan_stays_under_the_guards_and_cannot_approve():
+    rules = "bdi::accepts(_, P, _) :- .member(P, [tellHow, achieve]). bdi::forbidden(open(vault))."
+    town = Town({"actions": ["open/1"]}, bob=rules)
+    assert answers(town, say("tellHow", "{ +!ok <- .approve(1) }")) == ["refuse"]
+    assert answers(town, say("tellHow", "{ +!rob <- open(hall); open(vault) }")) == []
+    town.write("bob", say("request", "rob"))
+    assert [text for text in town["bob"].published if text[0] != "{"] == ["open(hall)"]
+
+
+@pytest.mark.parametrize(
+    ("body", "answer"),
+    [
+        *((raw, "not-understood") for raw in (b"", b"\xff", b"[1]", b"[" * 100_000, b"{}")),
+        (say("shout", "v(1)"), "not-understood"),
+        (say("inform", "v(1"), "not-understood"),
+        (say("inform", {"v": 1}), "not-understood"),
+        (say("inform", "v(1)", protocol=[]), "not-understood"),
+        (say("inform", "v(" * 5000 + "1" + ")" * 5000), "not-understood"),
+        (say("inform", f"v([{'1,' * 100_000}1])"), "not-understood"),
+        (say("inform", "v(1)", **{"reply-by": "soon"}), "not-understood"),
+        (say("inform", "v(1)", **{"reply-by": "2001-01-01T00:00:00Z"}), "refuse"),
+        (say("inform", "v(1)", **{"reply-by": "20010101T000000000Z"}), "refuse"),
+        (say("inform", "v(1)", receiver="carol"), "refuse"),
+        (say("cfp", "v(1)"), "refuse"),
+        (None, "refuse"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_malformed_oversized_or_late_message_is_refused(body, answer):
+    town = Town(bob=OPEN)
+    assert answers(town, body) == [answer]
+    assert not town["bob"].holds("v(_)")
+
+
+def test_a_message_as_people_write_it_is_read():
+    town = Town(bob=OPEN)
+    body = b'\xef\xbb\xbf{"Performative": "QUERY_REF", "content": " v(X). ", "reply_with": 7}\r\n'
+    (reply,) = town.write("bob", body)
+    assert (reply["content"], reply["in-reply-to"]) == ("false", "7")
+
+
+def test_refusals_are_never_traded():
+    closed = "bdi::accepts(nobody, tell, a). "
+    town = Town(ann=closed + "!go. +!go <- .send(bob, tell, v).", bob=closed)
+    assert [message["performative"] for message in town.wire] == ["inform", "refuse"]
+    assert answers(town, say("not-understood", "((")) == []
+    echoes = sum(len(answers(town, b"what?")) for _ in range(MAX_REFUSALS + 50))
+    assert echoes <= MAX_REFUSALS
+
+
+def test_a_request_under_the_protocol_is_agreed_to_and_then_reported():
+    town = Town(bob=OPEN + "+!add(A, B, A + B). +!fall <- .fail. +!nap <- .wait(1000).")
+    fields = {"protocol": "fipa-request", "conversation-id": "c"}
+    agree, done = town.write("bob", say("request", "add(1, 2, Sum)", **fields))
+    assert (agree["performative"], done["performative"]) == ("agree", "inform")
+    assert (done["content"], done["conversation-id"]) == ("done(add(1,2,3))", "c")
+    assert answers(town, say("request", "fall", **fields)) == ["agree", "failure"]
+    assert answers(town, say("request", "fly", **fields)) == ["refuse"]
+    assert answers(town, say("request", "nap", **fields)) == ["agree"]
+    assert answers(town, say("cancel", "nap", **fields)) == ["failure"]

@@ -1,0 +1,187 @@
+"""What each performative does to the agent that has accepted it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Final
+
+from volition.plans.compiler import SELF
+from volition.runtime.actions.plans import label_of, relevant_plans
+from volition.runtime.intention import Cause
+from volition.social.content import ACL, told_by, unreadable
+from volition.social.messages import Message, fields_term
+from volition.social.trust import refusal
+from volition.terms.model import (
+    FALSE,
+    NIL,
+    TRUE,
+    Cons,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    annotation,
+    is_literal,
+    make_list,
+    split_list,
+    struct,
+)
+from volition.terms.printing import brief
+from volition.terms.syntax import PLAN
+from volition.terms.unification import rename, undo, unifiable
+
+if TYPE_CHECKING:
+    from volition.social.social import Social
+
+MESSAGE: Final = Functor.of("message", 4, ACL)
+"""The event for plans that speak a protocol: sender, FIPA's performative, content and fields."""
+_BUILT_IN: Final = ("fipa-request", "fipa-query", None)
+
+
+class Acts:
+    """One method for each performative that the runtime gives a meaning to."""
+
+    def __init__(self, social: Social) -> None:
+        self._social = social
+        self._core = social.core
+        self._meanings: dict[str, Callable[[Message, Cause], None]] = {
+            "tell": self._tell,
+            "confirm": self._tell,
+            "untell": self._untell,
+            "signal": self._signal,
+            "achieve": self._achieve,
+            "unachieve": self._unachieve,
+            "askOne": self._ask_one,
+            "askAll": self._ask_all,
+            "query_if": self._query_if,
+            "tellHow": self._tell_how,
+            "untellHow": self._untell_how,
+            "askHow": self._ask_how,
+            "manage": social.lifecycle.obey,
+        }
+
+    def perform(self, message: Message, cause: Cause) -> None:
+        """Act on a message. Any other performative or protocol is for the plans to handle."""
+        meaning = self._meanings.get(message.performative)
+        for_plans = meaning is None or message.fields.get("protocol") not in _BUILT_IN
+        if for_plans and self._offer_to_plans(message, cause):
+            return
+        if meaning is None:
+            raise refusal(f"no plan handles this {message.performative}")
+        meaning(message, cause)
+
+    def _offer_to_plans(self, message: Message, cause: Cause) -> bool:
+        core = self._core
+        fields = fields_term(message.fields)
+        args = (struct(message.sender), struct(message.fipa), message.content, fields)
+        relevant, mark = core.library["+"][MESSAGE], len(core.solver.trail)
+        wanted = relevant.attention or core.machine.select(relevant, args, SELF)
+        undo(core.solver.trail, mark)
+        if wanted:
+            core.events.post("+", MESSAGE, args, SELF, cause)
+        return bool(wanted)
+
+    def _literals(self, message: Message) -> list[Struct]:
+        """The content, or its items, each with the sender as its source."""
+        content, items = message.content, _each(message.content)
+        if content == TRUE or not all(map(is_literal, items)):
+            raise unreadable(f"{message.performative} takes a literal, not {brief(content, 60)}")
+        sender = "self" if message.sender == self._social.name else message.sender
+        told = (told_by(sender, item) for item in items if item != FALSE)
+        return [literal for literal in told if type(literal) is Struct]
+
+    def _tell(self, message: Message, cause: Cause) -> None:
+        for literal in self._literals(message):
+            self._core.revision.believe(literal, cause)
+
+    def _untell(self, message: Message, cause: Cause) -> None:
+        revision, trail = self._core.revision, self._core.solver.trail
+        mark = len(trail)
+        for literal in self._literals(message):
+            table, source = revision.table(literal.functor), literal.annots[-1:]
+            while found := revision.find(table, literal.args, literal.annots):
+                undo(trail, mark)
+                revision.retract(table, found[0], source)
+                revision.post("-", found[0], source, cause)
+
+    def _signal(self, message: Message, cause: Cause) -> None:
+        for literal in self._literals(message):
+            self._core.events.post("+", literal.functor, literal.args, literal.annots, cause)
+
+    def _achieve(self, message: Message, cause: Cause) -> None:
+        goals = self._literals(message)
+        if message.fields.get("protocol") != "fipa-request":
+            for goal in goals:
+                self._core.events.post("+!", goal.functor, goal.args, goal.annots, cause)
+        elif len(goals) == 1:
+            self._social.serving.request(message, goals[0], cause)
+        else:
+            raise unreadable("a request names one goal")
+
+    def _unachieve(self, message: Message, cause: Cause) -> None:
+        core = self._core
+        for goal in self._literals(message):
+            posted = [e for e in core.events if e.relevant.op == "+!"]
+            core.events.withdraw([event for event in posted if unifiable(goal, event.literal)])
+            for it in list(core.scheduler.intentions.values()):
+                goals = (frame.literal for frame in it.frames() if frame.relevant.op == "+!")
+                if any(unifiable(goal, pursued) for pursued in goals):
+                    core.drop(it)
+
+    def answers(self, sender: str, performative: str, query: Term, most: int = -1) -> list[Term]:
+        """The instances of a query that hold, and that the sender may be told."""
+        solver, found = self._core.asking, dict[Term, None]()
+        if not is_literal(query):
+            raise unreadable(f"{brief(query, 60)} is not a literal")
+        mark = len(solver.trail)
+        for _ in solver.solve(query):
+            answer = rename(query)
+            if self._social.trust.allows(sender, performative, answer):
+                found[answer] = None
+            if len(found) == most:
+                break
+        undo(solver.trail, mark)
+        return list(found)
+
+    def _ask_one(self, message: Message, cause: Cause) -> None:
+        query = message.content
+        found = self.answers(message.sender, "askOne", query, most=1)
+        assert type(query) is Struct
+        if not found and self._core.library["+?"][query.functor].plans:
+            self._social.serving.test(message, query, cause)
+        else:
+            self._social.reply(message, "tell", found[0] if found else FALSE)
+
+    def _ask_all(self, message: Message, cause: Cause) -> None:
+        found = self.answers(message.sender, "askAll", message.content)
+        self._social.reply(message, "tell", make_list(found))
+
+    def _query_if(self, message: Message, cause: Cause) -> None:
+        found = self.answers(message.sender, "query_if", message.content, most=1)
+        self._social.reply(message, "tell", TRUE if found else FALSE)
+
+    def _tell_how(self, message: Message, cause: Cause) -> None:
+        plans = _each(message.content)
+        if not all(type(plan) is Struct and plan.functor is PLAN for plan in plans):
+            raise unreadable("tellHow takes a plan in braces, or a list of them")
+        for plan in plans:
+            assert type(plan) is Struct
+            old = plan.args[0] if type(plan.args[0]) is Struct else struct("")
+            kept = [annot for annot in old.annots if annotation((annot,), "source") is None]
+            label = told_by(message.sender, Struct(old.functor, old.args, tuple(kept)))
+            self._core.loading.add_plan(Struct(PLAN, (label, *plan.args[1:])))
+
+    def _untell_how(self, message: Message, cause: Cause) -> None:
+        source = struct("source", struct(message.sender))
+        labels = [Struct(label.functor, label.args, (source,)) for label in self._literals(message)]
+        added = list(self._core.loading.added)
+        doomed = [plan for plan in added if any(unifiable(a, label_of(plan)) for a in labels)]
+        self._core.loading.remove_plans(doomed)
+
+    def _ask_how(self, message: Message, cause: Cause) -> None:
+        _, plans = relevant_plans.run(self._core, message.content, Var())
+        self._social.reply(message, "tellHow", plans)
+
+
+def _each(content: Term) -> list[Term]:
+    return split_list(content)[0] if type(content) is Cons or content is NIL else [content]

@@ -1,0 +1,116 @@
+"""What a message may carry, and how that is written as text."""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Final
+
+from volition.plans.lexer import tokens
+from volition.plans.parser import parse_term
+from volition.plans.program import LoadError
+from volition.terms.errors import Failure
+from volition.terms.model import (
+    Collection,
+    Cons,
+    Functor,
+    Struct,
+    Term,
+    is_plain,
+    make_list,
+    split_list,
+    struct,
+)
+from volition.terms.order import members
+from volition.terms.printing import brief, show
+from volition.terms.syntax import TAIL
+
+ACL: Final = "acl"
+MAX_TOKENS: Final = 50_000
+_MAP: Final = Functor.of("map", 1, ACL)
+_SOURCE: Final = Functor.of("source", 1)
+_TTL: Final = Functor.of("ttl", 1)
+"""Another agent could otherwise make the receiver's own beliefs expire."""
+
+
+def unreadable(message: str) -> Failure:
+    """The failure for what is no message, or cannot be put in one."""
+    return Failure("not_understood", message)
+
+
+def write(term: Term, code: bool = False) -> str:
+    """Content as text. The language cannot write a map, so one goes as ``acl::map(Pairs)``."""
+    text = show(term if code else _rewrite(term, _flatten))
+    _check_length(text)
+    return text
+
+
+def read(text: str, code: bool = False, query: bool = False) -> Term:
+    """Content as a term. Only a query may speak of sources."""
+    _check_length(text)
+    try:
+        term = parse_term(text)
+    except LoadError as error:
+        raise unreadable(f"the content is not a term: {error.problems[0].message}") from None
+    return term if code else _rewrite(term, _data if query else _unsourced)
+
+
+def told_by(sender: str, term: Term) -> Term:
+    """A literal, or each literal in a list, with its sender as its source."""
+    if type(term) is Cons:
+        items, tail = split_list(term)
+        return make_list([told_by(sender, i) if type(i) is Struct else i for i in items], tail)
+    if type(term) is Struct and term.functor.plain:
+        return Struct(term.functor, term.args, (*term.annots, struct("source", struct(sender))))
+    return term
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_TOKENS and next(islice(tokens(text), MAX_TOKENS, None), None):
+        raise unreadable(f"the content has more than {MAX_TOKENS:,} words and signs")
+
+
+def _rewrite(term: Term, change: Callable[[Struct | Collection], Term]) -> Term:
+    if type(term) is Cons:
+        items, tail = split_list(term)
+        return make_list([_rewrite(item, change) for item in items], _rewrite(tail, change))
+    if type(term) is Struct and (term.args or term.annots):
+        args = tuple([_rewrite(arg, change) for arg in term.args])
+        term = Struct(term.functor, args, tuple([_rewrite(a, change) for a in term.annots]))
+    return change(term) if isinstance(term, (Struct, Collection)) else term
+
+
+def _flatten(term: Struct | Collection) -> Term:
+    if isinstance(term, Struct):
+        return _literal(term)
+    if term.kind != "map":
+        return _rewrite(make_list(members(term)), _flatten)
+    pairs = make_list([make_list(pair) for pair in term.entries.items()])
+    return Struct(_MAP, (_rewrite(pairs, _flatten),))
+
+
+def _literal(term: Struct) -> Struct:
+    if not term.functor.plain and term.functor is not TAIL:
+        raise unreadable(f"content is data, but {brief(term, 60)} is code or a calculation")
+    return term
+
+
+def _data(term: Struct | Collection) -> Term:
+    assert isinstance(term, Struct)
+    if term.functor is not _MAP:
+        return _literal(term)
+    pairs = [split_list(pair)[0] for pair in split_list(term.args[0])[0]]
+    if not all(len(pair) == 2 and is_plain(pair[0]) for pair in pairs):
+        raise unreadable("acl::map takes a list of [Key, Value] pairs")
+    return Collection("map", ((key, value) for key, value in pairs))
+
+
+def _unsourced(term: Struct | Collection) -> Term:
+    if type(term) is Struct and term.annots:
+        kept = [a for a in term.annots if type(a) is Struct and not _is_own(a)]
+        term = Struct(term.functor, term.args, tuple(kept))
+    return _data(term)
+
+
+def _is_own(annot: Struct) -> bool:
+    """Whether only the receiver may write an annotation. It is known by name in any namespace."""
+    functor = annot.functor
+    return functor is TAIL or (functor.arity == 1 and functor.name in (_SOURCE.name, _TTL.name))

@@ -1,0 +1,112 @@
+"""Conversations that plans hold, whose messages wait in the belief base until they are heard."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from volition.beliefs.base import Belief, known
+from volition.plans.compiler import SELF
+from volition.runtime.intention import Intention, Wait
+from volition.social.messages import Fields, Message, fields_from, fields_term
+from volition.social.trust import refusal
+from volition.terms.errors import Failure
+from volition.terms.model import Functor, Struct, Term, Var, split_list, struct
+from volition.terms.printing import brief
+
+if TYPE_CHECKING:
+    from volition.social.social import Social
+
+_HANDLE: Final = Functor.of("conversation", 2)
+"""A number, and the fields of each message."""
+_OPEN: Final = Functor.of("open", 3, "#acl")
+"""A conversation's number, its id, and one of the other agents in it."""
+_HEARD: Final = Functor.of("heard", 5, "#acl")
+"""A conversation's number, the message's, its sender, its performative and its content."""
+_KIND: Final = "c"
+_KEPT: Final = ("protocol", "ontology", "conversation-id")
+_APART: Final = ("tellHow", "untellHow", "askHow", "manage")
+"""These are always judged by ``bdi::accepts``."""
+MAX_UNHEARD: Final = 10_000
+
+
+class Conversations:
+    """Whoever is in a conversation may speak in it: what they say is data for one plan."""
+
+    def __init__(self, social: Social) -> None:
+        self._social = social
+        self._core = social.core
+
+    def open(self, others: list[str], fields: Fields) -> Term:
+        """Begin a conversation or, given the fields of a message, join the one that it began."""
+        if self._social.name in others:
+            raise Failure("ia_failed", "an agent cannot hold a conversation with itself")
+        kept: Fields = {key: fields[key] for key in _KEPT if key in fields}
+        id = kept.setdefault("conversation-id", self._social.new_id(_KIND))
+        if "reply-with" in fields:
+            kept["in-reply-to"] = fields["reply-with"]
+        number = self._core.next_id()
+        for other in others:
+            self._add(_OPEN, number, id, struct(other))
+        return Struct(_HANDLE, (number, fields_term(kept)))
+
+    def say(self, handle: Term, to: str, performative: str, content: Term, more: Fields) -> None:
+        """Send a message in a conversation."""
+        fields = fields_from(split_list(_parts(handle)[1])[0])
+        fields["reply-with"] = fields["conversation-id"]
+        self._social.send(to, performative, content, fields | more)
+
+    def continued_by(self, message: Message) -> bool:
+        """Take a message if it belongs to a conversation. One that has ended takes no more."""
+        fields, sender = message.fields, struct(message.sender)
+        id = fields.get("conversation-id") or fields.get("in-reply-to")
+        if id is None or message.performative in _APART:
+            return False
+        rows = self._rows(_OPEN, Var(), id, sender)
+        if not rows and self._social.is_ours(id, _KIND):
+            self._core.log("debug", "an answer came too late", sender=message.sender)
+            return True
+        if not rows:
+            return False
+        number, heard = rows[0].args[0], (sender, struct(message.fipa), message.content)
+        if len(self._rows(_HEARD, number)) >= MAX_UNHEARD:
+            raise refusal("too many messages are waiting in this conversation")
+        self._add(_HEARD, number, self._core.next_id(), *heard)
+        return True
+
+    def waiting(self, handle: Term) -> Struct:
+        """The condition that holds while a conversation has a message to hear."""
+        return Struct(_HEARD, (_parts(handle)[0], Var(), Var(), Var(), Var()))
+
+    def hear(self, it: Intention, handle: Term, deadline: float) -> tuple[Term, ...] | None:
+        """The next sender, performative and content; or None, if the step must wait for them."""
+        core = self._core
+        if rows := self._rows(_HEARD, _parts(handle)[0]):
+            core.base.delete(core.base.table(_HEARD), rows[0])
+            return rows[0].args[2:]
+        left = deadline - core.wall
+        if left < 1 and not core.catching_up:
+            return struct("nobody"), struct("timeout"), struct("nothing")
+        wait = Wait("condition", self.waiting(handle), Var(), until=core.now + max(left, 0))
+        core.waits.retry_later(it, wait)
+        return None
+
+    def close(self, handle: Term) -> None:
+        """Forget a conversation, and what has not been heard in it."""
+        base = self._core.base
+        for functor in (_OPEN, _HEARD):
+            for row in self._rows(functor, _parts(handle)[0]):
+                base.delete(base.table(functor), row)
+
+    def _add(self, functor: Functor, *args: Term) -> None:
+        base = self._core.base
+        base.insert(base.table(functor), Belief(functor, args, SELF), first=False)
+
+    def _rows(self, functor: Functor, *first: Term) -> list[Belief]:
+        table = self._core.base.tables.get(functor)
+        return list(table.lookup(*known(first))) if table else []
+
+
+def _parts(handle: Term) -> tuple[Term, ...]:
+    if type(handle) is not Struct or handle.functor is not _HANDLE or not handle.plain:
+        raise Failure("ia_failed", f"{brief(handle, 60)} is not a conversation from .acl.open")
+    return handle.args

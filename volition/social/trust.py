@@ -1,0 +1,130 @@
+"""Which messages an agent takes, and how often it says no."""
+
+from typing import Final
+
+from volition.beliefs.walking import structures
+from volition.plans.loader import SHIPPED
+from volition.plans.stdlib import STANDARD
+from volition.runtime.core import Core
+from volition.runtime.revision import BDI
+from volition.social.content import ACL
+from volition.social.messages import QUERIES, Message
+from volition.terms.errors import Failure
+from volition.terms.model import DEFAULT, Functor, Struct, Term, struct
+from volition.terms.syntax import form
+from volition.terms.unification import rename, variables
+
+ACCEPTS: Final = Functor.of("accepts", 3, BDI)
+OWN_SOURCES: Final = ("self", "percept", "df")
+MAX_REFUSALS: Final = 200
+"""In a row to one sender, after which it gets silence until it has paused for ``PAUSE``."""
+PAUSE: Final = 600_000
+_MAX_REFUSED: Final = 10_000
+
+_BY_NAME_ONLY: Final = ("tellHow", "manage")
+_ENDS: Final = ("refuse", "not_understood", "failure", "agree", "unachieve", "reject_proposal")
+_HARMLESS: Final = frozenset(
+    (
+        *(builtin.name for builtin in STANDARD if builtin.name != ".term2string"),
+        *(".print", ".println", ".printf", ".log", ".my_name", ".wait", ".time", ".date"),
+        *(".findall", ".setof", ".count", ".eval", ".random", "math.random", "system.time"),
+        *(".send", ".broadcast", ".all_names", ".df_search", ".intend", ".desire"),
+    )
+)
+"""The internal actions of a received plan. None can approve, or make or find other code."""
+
+
+def refusal(message: str) -> Failure:
+    """The failure for a message that is understood and not taken."""
+    return Failure("refuse", message)
+
+
+class Trust:
+    """Judges messages by ``bdi::accepts``, and by what no rule can allow."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._reserved: set[str] | None = None
+        self._refused: dict[str, tuple[int, float]] = {}
+
+    def follow_files(self) -> None:
+        """The plan files have changed."""
+        self._reserved = None
+
+    def check_content(self, content: Term) -> None:
+        """Refuse what reaches into the runtime's, a library's or a file's own namespace."""
+        if self._reserved is None:
+            plans = self._core.library.ranks
+            shipped = [plan.head for plan in plans if plan.where[0].startswith(str(SHIPPED))]
+            spaces = {head.functor.ns for head in shipped if type(head) is Struct}
+            self._reserved = {BDI, ACL, *spaces} - {DEFAULT}
+        for part in structures(content, plain=True):
+            functor = part.functor
+            if functor.plain and (functor.ns in self._reserved or "@" in functor.ns):
+                raise refusal(f"{functor.ns[:40]}:: is not open to other agents")
+            if functor.internal and functor.name not in _HARMLESS:
+                raise refusal(f"a received plan cannot use {functor.name[:40]}")
+
+    def check(self, message: Message, neighbour: bool) -> None:
+        """Refuse a message unless it is accepted. A neighbour was started by the same command."""
+        name = message.performative
+        if not self._has_rules:
+            if not neighbour or name == "tellHow":
+                raise refusal("no bdi::accepts rule allows this")
+        elif name in _BY_NAME_ONLY and not self._accepts_by_name(message):
+            raise refusal(f"no bdi::accepts rule names {name}")
+        elif not self._accepts_all_of(message):
+            raise refusal("no bdi::accepts rule allows this")
+
+    def allows(self, sender: str, performative: str, content: Term) -> bool:
+        """Whether one answer to an accepted query may be given."""
+        asked = Struct(ACCEPTS, (struct(sender), struct(performative), content))
+        return not self._has_rules or self._core.asking.holds(asked)
+
+    @property
+    def _has_rules(self) -> bool:
+        table = self._core.base.tables.get(ACCEPTS)
+        return table is not None and bool(table.rows)
+
+    def _accepts_all_of(self, message: Message) -> bool:
+        # A variable must not pass for the one value that a rule allows. Answers are judged singly.
+        forms = [message.content]
+        if (free := variables(message.content)) and message.performative not in QUERIES:
+            if message.performative in ("tell", "confirm", "signal"):
+                raise refusal("what is told cannot hold a variable")
+            forms.append(rename(message.content, {var: struct("any", ns="#acl") for var in free}))
+        head = (struct(message.sender), struct(message.performative))
+        return all(self._core.holds(Struct(ACCEPTS, (*head, each))) for each in forms)
+
+    def _accepts_by_name(self, message: Message) -> bool:
+        # A rule that holds for any performative at all was not written with this one in mind.
+        core, name = self._core, struct(message.performative)
+        asked = Struct(ACCEPTS, (struct(message.sender), name, message.content))
+        for row in core.base.table(ACCEPTS).rows:
+            if name in structures(row.term, plain=True):
+                copy = rename(row.term)
+                assert type(copy) is Struct
+                head, *body = copy.args if row.body is not None else (copy,)
+                assert type(head) is Struct
+                if core.holds(form("&", form("=", Struct(ACCEPTS, head.args), asked), *body)):
+                    return True
+        return False
+
+    def took(self, sender: str) -> None:
+        """A message was taken, so its sender's refusals are no longer in a row."""
+        self._refused.pop(sender, None)
+
+    def may_refuse_aloud(self, message: Message) -> bool:
+        """Whether to answer a refused message. An answer never is, so refusals cannot echo."""
+        if message.performative in _ENDS:
+            return False
+        if "in-reply-to" in message.fields and message.performative != "accept_proposal":
+            return False
+        # A client that answers each refusal with more nonsense is beyond the rules above.
+        now = self._core.now
+        count, last = self._refused.pop(message.sender, (0, now))
+        count = 1 if now - last > PAUSE else count + 1
+        self._refused[message.sender] = (count, now)
+        if len(self._refused) > _MAX_REFUSED:
+            del self._refused[next(iter(self._refused))]
+        return count <= MAX_REFUSALS
