@@ -8,6 +8,10 @@ from volition.runtime.ports import Limits
 from volition.terms.model import struct
 
 PROGRAMS = {
+    "a negative timeout is none": (
+        '+!main <- .at("1s", { +b }); .wait({ +b }, -1); .print(heard).',
+        "heard",
+    ),
     "a variable in a body matches a step, or the rest": (
         "+!main <- { H; T } = { .print(1); .print(2); .print(3) }; T; H; "
         "{ _; None } = { a }; None = {}; { +!g : _ <- B } = { +!g <- .print(4); .print(5) }; B.",

@@ -172,6 +172,15 @@ def test_nothing_that_jason_would_load_stops_a_lone_file():
     assert [problem.severity for problem in problems(text, strict=False)] == ["warning"] * 6
 
 
+def test_a_hard_deadline_is_not_ignored_in_silence():
+    assert_one("!g[hard_deadline(5)]. +!g.", "warning", "hard_deadline(5)", "has no effect")
+
+
+def test_a_plan_for_another_agent_may_name_its_actions():
+    found = problems("+!g <- .send(bo, tellHow, [{ +!h : ready <- dig }]).")
+    assert [problem for problem in found if ".send" not in problem.message] == []
+
+
 def test_all_problems_come_in_one_pass_in_order():
     found = problems("+!a <- bep.\nb(.\n+!c <- .print(X).\nbdi::gaol(c).")
     assert [problem.place.line for problem in found] == [1, 2, 3, 4]

@@ -24,6 +24,10 @@ def check(survey: Survey) -> None:
     for uses in survey.calls.values():
         for use in uses:
             _check_call(survey, use)
+    for goal, use in survey.each(Role.POSTED):
+        if deadline := annotations(goal).get("hard_deadline"):
+            advice = "Declare the goal, with a deadline: bdi::goal(...)[deadline(...)]."
+            survey.report("warning", deadline, use.clause, "hard_deadline has no effect", advice)
     mentioned = _mentioned(survey)
     _check_goals(survey, mentioned)
     _check_beliefs(survey, mentioned)

@@ -84,11 +84,18 @@ def _parts(role: Role, term: Struct) -> _Parts:
     is_arithmetic = functor.ns == OPERATOR and functor not in OPEN_LITERALS
     parts = [(Role.VALUE if is_arithmetic else Role.DATA, arg) for arg in term.args]
     name = f"bdi::{functor.name}" if functor.ns == "bdi" else functor.name
+    if functor.internal and name in (".send", ".broadcast"):
+        parts = [part for part in parts if not _holds_plans(part[1])]
     if name in _ARGUMENTS and not (functor.plain and functor.ns != "bdi"):
         index, inner = _ARGUMENTS[name]
         parts[index : index + 1] = [(inner, arg) for arg in term.args[index : index + 1]]
     declares = name == "bdi::goal" and role is Role.FACT
     return parts + (_annotation_parts(term) if declares else [(Role.DATA, a) for a in term.annots])
+
+
+def _holds_plans(content: Term) -> bool:
+    """Plans in a message name the receiver's actions and beliefs, which are not known here."""
+    return form_name(content.head if type(content) is Cons else content) == "<-"
 
 
 def _annotation_parts(term: Term) -> _Parts:

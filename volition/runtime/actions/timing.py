@@ -30,6 +30,8 @@ def wait(
     it = stepping(agent)
     heard = it.heard
     agent.waits.forget_expected(it)
+    if isinstance(timeout, (int, float)) and timeout < 0:
+        timeout = None
     until = None if timeout is None else agent.now + duration(timeout)
     if event := as_trigger(awaited):
         if not any(bind_copy(event, earlier) for earlier in heard):
