@@ -8,12 +8,12 @@ from volition.beliefs.spelling import SpellingBlindSolver
 from volition.plans.vocabulary import Signature, action_name
 from volition.runtime.effects import Call
 from volition.runtime.inputs import Returned
-from volition.runtime.intention import Intention, Wait, check_headroom
+from volition.runtime.intention import Intention, Wait
 from volition.runtime.revision import BDI
 from volition.runtime.waiting import bind_copy
 from volition.terms.convert import NULL, from_python
 from volition.terms.errors import Failure
-from volition.terms.model import Functor, Struct, Term, Var, is_plain
+from volition.terms.model import Functor, Struct, Term, Var, check_headroom, is_plain
 from volition.terms.printing import brief
 from volition.terms.unification import rename, variables
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Final
 from volition.beliefs.watching import Watch
 from volition.runtime.declarations import ACHIEVED, IMPOSSIBLE, WANTED, Declaration, declaration
 from volition.runtime.goal_rules import Signal, State
-from volition.runtime.intention import Intention, check_headroom
+from volition.runtime.intention import Intention
 from volition.terms.errors import Failure
-from volition.terms.model import TRUE, Struct, Term, is_literal
+from volition.terms.model import TRUE, Struct, Term, check_headroom, is_literal
 from volition.terms.order import sort_key
 from volition.terms.printing import brief, show
 from volition.terms.unification import variables

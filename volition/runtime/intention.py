@@ -8,16 +8,7 @@ from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple
 
 from volition.plans.library import Plan, Relevant
 from volition.terms.errors import Failure
-from volition.terms.model import (
-    MAX_DEPTH,
-    Struct,
-    Term,
-    Var,
-    annotation,
-    atom_name,
-    struct,
-    too_large,
-)
+from volition.terms.model import Struct, Term, Var, annotation, atom_name, struct
 
 if TYPE_CHECKING:
     from volition.beliefs.watching import Watch
@@ -26,12 +17,6 @@ BRANCH: Final = "|"
 """The operator of the frame that runs one branch of a fork."""
 BODY: Final = "{}"
 """The operator of the frame that runs steps held in a variable."""
-
-
-def check_headroom(term: Struct) -> None:
-    """Refuse a term that is too deep for the runtime to put inside its own."""
-    if term.depth > MAX_DEPTH - 8:
-        raise too_large()
 
 
 class Cause(NamedTuple):
