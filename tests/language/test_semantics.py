@@ -8,6 +8,19 @@ from volition.runtime.ports import Limits
 from volition.terms.model import struct
 
 PROGRAMS = {
+    "a failure names its step with the values": (
+        "+!main <- !g(3). +!g(X) <- Y = [a]; ?p(X, Y, Z). -!g(_)[code(C)] <- .print(C).",
+        "p(3,[a],Z)",
+    ),
+    "a plan of the same name and arity is relevant": (
+        "+!main <- !g(1); !g. +!g(2). -!_[error(E)] <- .print(E).",
+        "no_applicable no_relevant",
+    ),
+    "a goal goes on in its failure plan, and a state has a reason": (
+        "+!main <- !g. +!g <- .fail. -!g. ^!g[state(failed)[reason(R)]] <- .print(R). "
+        "^!g[state(S)[reason(_)]] <- .print(S).",
+        "pending executing ia_failed executing achieved finished",
+    ),
     "a negative timeout is none": (
         '+!main <- .at("1s", { +b }); .wait({ +b }, -1); .print(heard).',
         "heard",

@@ -63,6 +63,7 @@ def assert_one(text, severity, underlined, said):
         ("+!g <- notify(1).", "notify(1)", "takes 2 arguments, not 1"),
         ("@[finally(bep)] +!g.", "bep", "no action or tool"),
         ("+!g <- .prnt(1).", ".prnt(1)", "Did you mean .print?"),
+        ("+!g <- .chose_again.", ".chose_again", "Define it"),
         ("+!g : .member(1).", ".member(1)", "takes 2 arguments"),
         ("+!g <- X = math.sqr(1).", "math.sqr(1)", "math.sqrt"),
         ("+!g <- X = math.abs(1, 2, 3).", "math.abs(1, 2, 3)", "takes 1 argument,"),

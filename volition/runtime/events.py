@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from volition.runtime.core import Core
 
 GOALS: Final = ("+!", "+?")
+_OBSERVED: Final = (*GOALS, "-!", "-?")
 
 
 @dataclass(slots=True, eq=False)
@@ -130,19 +131,21 @@ class Events:
                 self.observe(event.literal, "dropped", event.cause)
                 self.observe(event.literal, "finished", event.cause)
 
-    def observe(self, goal: Struct, state: str, cause: Cause, op: str = "^!") -> None:
+    def observe(
+        self, goal: Struct, state: str, cause: Cause, op: str = "^!", reason: Term = ""
+    ) -> None:
         """Tell the ``^!`` plans, if there are any, that a goal has reached a state."""
         if self._core.library[op][goal.functor].plans:
             copy = rename(goal)
             assert type(copy) is Struct
-            annots = (*copy.annots, struct("state", struct(state)))
+            news = struct("state", struct(state), annots=(struct("reason", reason),))
+            annots = (*copy.annots, news)
             self.post(op, goal.functor, copy.args, annots, cause)
 
-    def observe_frame(self, frame: Frame, cause: Cause, *states: str) -> None:
+    def observe_frame(self, frame: Frame, cause: Cause, state: str, reason: Term = "") -> None:
         """As ``observe``, for the goal of a frame if it has one of its own."""
-        if frame.relevant.op in GOALS and not self._core.goals.is_option(frame):
-            for state in states:
-                self.observe(frame.literal, state, cause, f"^{frame.relevant.op[1]}")
+        if frame.relevant.op in _OBSERVED and not self._core.goals.is_option(frame):
+            self.observe(frame.literal, state, cause, f"^{frame.relevant.op[1]}", reason)
 
     def observe_all(self, intention: Intention, state: str) -> None:
         """As ``observe``, for each goal of an intention."""

@@ -14,7 +14,7 @@ from volition.runtime.intention import Ending, Frame
 from volition.runtime.learning import parts, steps_of
 from volition.runtime.verifying import Checked
 from volition.terms.model import INTERNAL, NIL, TRUE, Struct, Term, annotation, struct
-from volition.terms.syntax import form, form_name
+from volition.terms.syntax import form, form_name, unprefixed
 from volition.terms.unification import unifiable
 
 
@@ -50,7 +50,9 @@ def culprit(plan: Plan, ending: Ending) -> Struct | None:
     """The step that failed or did not have its effects; None if a precondition was not met."""
     body, failed = parts(parts(plan.term)[3]), annotation(ending.annots, "code")
     if ending.error != "not_achieved":
-        places = (n for n, step in enumerate(body) if failed and unifiable(step, failed))
+        places = (
+            n for n, step in enumerate(body) if failed and unifiable(unprefixed(step), failed)
+        )
         body = body[: next(places, -1) + 1]
     if not body or form_name(body[-1]) == "?":
         return None

@@ -24,10 +24,10 @@ from volition.runtime.intention import (
 )
 from volition.runtime.machine import Args
 from volition.terms.errors import Failure
-from volition.terms.model import Struct, Term, Var, annotation, struct
+from volition.terms.model import Struct, Term, Var, annotation, deref, struct
 from volition.terms.printing import brief
-from volition.terms.syntax import form
-from volition.terms.unification import rename, unifiable
+from volition.terms.syntax import form, unprefixed
+from volition.terms.unification import rename, variables
 
 if TYPE_CHECKING:
     from volition.runtime.core import Core
@@ -94,10 +94,8 @@ class Unwinding:
     ) -> None:
         """Fail a goal for which no plan applies. Its own failure plan may still answer."""
         goal = Struct(relevant.functor, args)
-        if any(
-            unifiable(plan.head, Struct(goal.functor, args, annots))
-            for plan in relevant.lookup(args)
-        ):
+        # As in Jason, the name and arity alone make a plan relevant.
+        if relevant.plans:
             failure = Failure("no_applicable", f"no plan for !{brief(goal)} applies")
         else:
             failure = Failure("no_relevant", f"there is no plan for !{brief(goal)}")
@@ -132,7 +130,7 @@ class Unwinding:
         plan, step = frame.plan, max(frame.pc - 1, 0)
         place = [struct("code_src", plan.where[0]), struct("code_line", plan.line(step))]
         if type(statement := plan.code.statements[step]) is Struct and statement.size < 100:
-            place.append(struct("code", rename(statement)))
+            place.append(struct("code", _as_run(statement, frame)))
         return Ending("failed", (*ending.annots, *place))
 
     def fail_with(self, it: Intention, ending: Ending) -> None:
@@ -209,8 +207,8 @@ class Unwinding:
         core = self._core
         is_option = core.goals.is_option(frame)
         if core.observing and ending.kind != "restart":
-            state = _STATES.get(ending.kind, "dropped")
-            core.events.observe_frame(frame, it.cause, state, "finished")
+            reason = struct(ending.error) if ending.kind == "failed" else ""
+            core.events.observe_frame(frame, it.cause, _STATES.get(ending.kind, "dropped"), reason)
         self.pop(it, frame, ending)
         core.goals.left(it, frame)
         if it.frame is None and ending.kind != "restart":
@@ -219,13 +217,15 @@ class Unwinding:
         if ending.kind in ("failed", "restart"):
             for var in frame.free:
                 var.value = None
+        if not is_option and ending.kind == "failed" and self._handle(it, frame, ending):
+            return
+        if core.observing and not is_option and ending.kind != "restart":
+            core.events.observe_frame(frame, it.cause, "finished")
         if is_option:
             core.goals.option_ended(it, frame, ending)
         elif ending.kind == "restart":
             event = (frame.relevant, frame.args, frame.annots, frame.free)
             self.push(it, core.runtime_frame(core.stand_in, *event, it.frame))
-        elif ending.kind == "failed" and self._handle(it, frame, ending):
-            return
         elif it.frame is None:
             self._finish(it, frame, ending)
         elif ending.kind == "failed":
@@ -305,6 +305,18 @@ class Unwinding:
             if frame.ending is None:
                 condition = " & ".join(map(brief, frame.plan.annotation("during", frame.vars)))
                 self.abort(it, frame, Ending.of(Failure("during", f"{condition} stopped holding")))
+
+
+def _as_run(statement: Struct, frame: Frame) -> Term:
+    """A step with the values of its variables, where they are small."""
+    values = dict(zip(frame.plan.code.names, frame.vars, strict=True))
+    known: dict[Var, Term] = {}
+    for var in variables(statement):
+        if var.name != "_" and (value := values.get(var.name)) is not None:
+            value = deref(value)
+            if isinstance(value, (int, float, str)) or (value.plain and value.size < 50):
+                known[var] = value
+    return rename(unprefixed(statement), known)
 
 
 def _overrides(new: Ending, old: Ending) -> bool:

@@ -53,6 +53,11 @@ def form_name(term: Term) -> str | None:
     return None
 
 
+def unprefixed(step: Term) -> Term:
+    """A step without its ``!``, ``?``, ``+`` or ``-``, as a failure's ``code`` names it."""
+    return step.args[0] if type(step) is Struct and form_name(step) in STEPS else step
+
+
 def conjuncts(formula: Term) -> list[Term]:
     """The parts of a conjunction, however it is bracketed."""
     if type(formula) is Struct and form_name(formula) == "&":

@@ -97,7 +97,8 @@ def _check_call(survey: Survey, use: Use) -> None:
         advice = "Run it as a step or condition of its own."
     else:
         message = f"there is no {'function' if as_value else 'internal action'} {name}"
-        advice = survey.nearest(name, builtins.actions.keys() | builtins.functions.keys())
+        known = [known for known in (*builtins.actions, *builtins.functions) if known[0] != "#"]
+        advice = survey.nearest(name, known)
         advice = advice or "Define it in tools.py, with @internal_action or @function."
         if use.role is Role.DATA and not name.startswith((".", "math.")):
             survey.report("warning", use.term, use.clause, message, advice)
