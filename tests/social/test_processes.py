@@ -1,6 +1,5 @@
 """Real processes, and a real broker."""
 
-import asyncio
 import json
 import subprocess
 from importlib.resources import files
@@ -49,15 +48,27 @@ def test_lone_files_talk_create_and_kill_with_no_broker(tmp_path):
 
 
 async def test_a_message_between_folders_with_no_broker_outlasts_a_restart(tmp_path):
-    ann = write_agent(tmp_path / "ann", "+!go <- .send(bob, askOne, v(_), V); +got(V).")
+    ann = write_agent(
+        tmp_path / "ann",
+        "+!go <- .send(bob, askOne, v(_), V); +got(V). +!got(N) <- .wait(got(v(N))).",
+    )
     bob = write_agent(tmp_path / "bob", "v(7).")
     async with Society(agents := [Agent(ann), Agent(bob)]):
         await agents[1].manage("suspend")
         await agents[0].adopt("go")
     async with Society(agents := [Agent(ann), Agent(bob)]):
         await agents[1].manage("resume")
-        assert await asyncio.to_thread(eventually, lambda: listed("beliefs", ann))
-        assert agents[0].query("got(v(N))") == [{"N": 7}]
+        assert await agents[0].achieve("got(7)")
+
+
+async def test_a_message_waits_for_an_agent_of_the_same_command_to_subscribe(tmp_path, broker):
+    plans = "!go. +!go <- .send(bob, askOne, v(_), v(N)); .stopMAS(0, N)."
+    ann = write_agent(tmp_path / "ann", plans, broker=broker.url)
+    bob = write_agent(tmp_path / "bob", "v(7).", broker=broker.url)
+    with broker.client("volition/bob/inbox/+") as spy:
+        async with Society([Agent(ann), Agent(bob)]) as society:
+            assert await society.wait() == 7
+        assert heard(spy, 1) == [("query-ref", "v(_)")]
 
 
 def test_a_plain_client_completes_a_request_and_a_query_and_the_directory_follows(tmp_path, broker):
@@ -73,9 +84,15 @@ def test_a_plain_client_completes_a_request_and_a_query_and_the_directory_follow
         send(me, "me", "bob", "query-ref", "v(X)")
         assert heard(me, 3)[2] == ("inform", "v(7)")
         assert volition("agents", broker.url).stdout == "ann  active\nbob  active     sums\n"
-        daemon.kill()
+        assert volition("suspend", bob).returncode == 0
         other.wait_for_output("none")
+        assert volition("resume", bob).returncode == 0
+        other.wait_for_output("bob", 2)
+        daemon.kill()
+        other.wait_for_output("none", 2)
         assert [entry["state"] for entry in listed("agents", ann)] == ["active", "offline"]
+        volition("stop", ann)
+        assert other.wait() == 0
 
 
 def test_a_contract_is_awarded_once_though_manager_and_winner_die_at_every_stage(tmp_path, broker):

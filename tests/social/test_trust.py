@@ -31,6 +31,13 @@ def test_a_rule_decides_by_sender_performative_and_content():
     assert town["bob"].values("v(_, X)") == [1]
 
 
+def test_a_list_does_not_carry_past_the_rule_what_it_would_refuse_alone():
+    town = Town(bob="bdi::accepts(_, tell, Fact) :- not Fact = door(_).")
+    assert answers(town, say("inform", "[v(1), door(shut)]")) == ["refuse"]
+    assert answers(town, say("inform", "[v(2), v(3)]")) == []
+    assert town["bob"].values("v(X)") == [3, 2]
+
+
 def test_a_query_gets_only_the_answers_that_the_rule_allows():
     town = Town(bob=r"p(secret). p(tea). bdi::accepts(_, askOne, p(X)) :- X \== secret.")
     (reply,) = town.write("bob", say("query-ref", "p(X)", **{"reply-with": "q"}))
@@ -86,6 +93,7 @@ def test_a_received_plan_stays_under_the_guards_and_cannot_approve():
     [
         *((raw, "not-understood") for raw in (b"", b"\xff", b"[1]", b"[" * 100_000, b"{}")),
         (say("shout", "v(1)"), "not-understood"),
+        (say("tellHow", ".length([a])"), "not-understood"),
         (say("inform", "v(1"), "not-understood"),
         (say("inform", {"v": 1}), "not-understood"),
         (say("inform", "v(1)", protocol=[]), "not-understood"),

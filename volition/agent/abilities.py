@@ -56,7 +56,7 @@ class Abilities:
         from volition.reasoning.asking import steps
 
         self.asker = steps.Asker(contracts)
-        self.tools.append(Tool(self.asker.call, "llm", SAFE))
+        self.tools += [Tool(method, "llm", SAFE) for method in (self.asker.call, self.asker.spent)]
         self.builtins += defined_in(steps)
         self.libraries.append((SHIPPED / "llm.asl", "llm"))
 

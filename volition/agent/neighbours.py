@@ -39,7 +39,7 @@ class Member:
         self._link: MqttLink | None = None
         self._early: list[tuple[Member, Publish]] = []
         self._card: Publish | None = None
-        self._reads_directory = False
+        self._reads_directory = self._online = False
 
     def plug(self, loop: Loop, link: MqttLink | None, program: Program) -> None:
         """Join in, before the loop takes its first step."""
@@ -51,6 +51,15 @@ class Member:
             directory.meet(Neighbour(other.name, self.is_direct(other)))
         self._follow(program)
         self._show(Publish(0, f"volition/{self.name}/card", directory.card.write(self.name), True))
+        if link:
+            link.on_online = self._come_online
+        self._deliver_early()
+
+    def _come_online(self) -> None:
+        self._online = True
+        self._deliver_early()
+
+    def _deliver_early(self) -> None:
         early, self._early = self._early, []
         for sender, message in early:
             self._deliver(sender, message)
@@ -97,9 +106,8 @@ class Member:
                 case [self.name, "card"]:
                     self._show(message)
                 case [name, "inbox", self.name] if name in self.members:
-                    if self.is_direct(receiver := self.members[name]):
-                        receiver._deliver(self, message)
-                        return
+                    self.members[name]._deliver(self, message)
+                    return
                 case [name, "inbox", _] if not self._link:
                     log.warning("a message was dropped", to=name, cause="that agent is gone")
         if self._link:
@@ -108,9 +116,13 @@ class Member:
             self._delivered(message)
 
     def _deliver(self, sender: Member, message: Publish) -> None:
-        loop = self._loop
-        if loop is None:
+        loop, direct = self._loop, self.is_direct(sender)
+        # A broker drops what is sent to an agent that has yet to subscribe.
+        if loop is None or not (direct or self._online):
             self._early.append((sender, message))
+            return
+        if not direct and sender._link:
+            sender._link.publish(message)
             return
         loop.post(Received(message.topic, message.payload.encode(), direct=True))
         if loop.core.durable:  # The sender keeps the message until the receiver has committed it.

@@ -63,6 +63,8 @@ class MqttLink:
         self._strikes = 0
         self.card: Publish | None = None
         """The agent's directory entry, which is published on each connection."""
+        self.on_online: Callable[[], None] = lambda: None
+        """Called each time that the broker is known to keep the agent's messages."""
         self.follow(reader)
 
     def follow(self, reader: PerceptReader) -> None:
@@ -187,6 +189,7 @@ class MqttLink:
             if card := self.card:
                 self._session.publish(Publish(OWN, card.topic, card.payload, retain=True))
             self._session.publish(Publish(OWN, self._status, "online", retain=True))
+            self.on_online()
 
     def _on_message(self, message: Message) -> None:
         session = self._session

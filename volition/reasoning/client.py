@@ -64,7 +64,7 @@ class Model:
         self.name = settings.name
         self.reply_tokens = min(settings.max_tokens, settings.context // 2)
         self.prompt_tokens = settings.context - self.reply_tokens
-        self._budget = budget
+        self.budget = budget
         self._parameters: dict[str, Any] = {
             "max_tokens": self.reply_tokens,
             "temperature": settings.temperature,
@@ -101,7 +101,7 @@ class Model:
         while True:
             if self._paused and self.pause:
                 raise Failure(self._paused.error, self._paused.message)
-            async with self._budget.call(self.settings, request.purpose, tokens) as charge:
+            async with self.budget.call(self.settings, request.purpose, tokens) as charge:
                 reply = await self._attempt(sdk, request, charge)
             if reply:
                 return reply

@@ -11,6 +11,7 @@ from volition.runtime.actions.steps import stepping, trigger
 from volition.runtime.core import Core
 from volition.social.asking import QUESTIONS
 from volition.social.cards import Offer
+from volition.social.content import each
 from volition.social.messages import Message, fields_from, name_of, performative_named
 from volition.social.social import Social
 from volition.terms.durations import duration
@@ -29,12 +30,8 @@ def _acting(agent: Core) -> Social:
     return _social(agent)
 
 
-def _each(term: Term) -> list[Term]:
-    return list(term) if isinstance(term, (Cons, Nil)) else [term]
-
-
 def _names(agent: Core, term: Term) -> list[str]:
-    names = (agent.world.name if name == "self" else name for name in map(name_of, _each(term)))
+    names = (agent.world.name if name == "self" else name for name in map(name_of, each(term)))
     return list(dict.fromkeys(names))
 
 
@@ -49,9 +46,7 @@ def _message(agent: Core, performative: str, content: Term) -> Message:
         if name == "askHow":
             content = form(";", trigger(content))
         elif name == "tellHow":
-            content = make_list(
-                [parse_plan(p) if isinstance(p, str) else p for p in _each(content)]
-            )
+            content = make_list([parse_plan(p) if isinstance(p, str) else p for p in each(content)])
     except LoadError as error:
         raise Failure("ia_failed", f"not a plan: {error.problems[0].message}") from None
     return Message(agent.world.name, name, content)
@@ -250,6 +245,17 @@ def df_search(agent: Core, service: Term, second: Term, third: Term | None = Non
         return None
     wanted = Offer(service, "" if third is None else name_of(second))
     return second if third is None else third, _atoms(list(directory.providers(wanted)))
+
+
+@internal_action(".df_offer")
+def df_offer(agent: Core, name: Term, service: Term, type: str = "") -> Iterator[Match] | None:
+    """Each service that an active agent offers."""
+    directory = _social(agent).directory
+    if directory.await_ready():
+        return None
+    found = directory.providers(Offer(Var(), type)).items()
+    pairs = [make_list([struct(n), rename(offered)]) for n, offers in found for offered in offers]
+    return ((make_list([name, service]), pair) for pair in pairs)
 
 
 @internal_action(".df_match")

@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Final
 from volition.plans.compiler import SELF
 from volition.runtime.actions.plans import label_of, relevant_plans
 from volition.runtime.intention import Cause
-from volition.social.content import ACL, told_by, unreadable
+from volition.social.content import ACL, each, told_by, unreadable
 from volition.social.messages import Message, fields_term
 from volition.social.trust import refusal
 from volition.terms.model import (
     FALSE,
-    NIL,
     TRUE,
-    Cons,
     Functor,
     Struct,
     Term,
@@ -23,7 +21,6 @@ from volition.terms.model import (
     annotation,
     is_literal,
     make_list,
-    split_list,
     struct,
 )
 from volition.terms.printing import brief
@@ -83,7 +80,7 @@ class Acts:
 
     def _literals(self, message: Message) -> list[Struct]:
         """The content, or its items, each with the sender as its source."""
-        content, items = message.content, _each(message.content)
+        content, items = message.content, each(message.content)
         if content == TRUE or not all(map(is_literal, items)):
             raise unreadable(f"{message.performative} takes a literal, not {brief(content, 60)}")
         sender = "self" if message.sender == self._social.name else message.sender
@@ -91,8 +88,12 @@ class Acts:
         return [literal for literal in told if type(literal) is Struct]
 
     def _tell(self, message: Message, cause: Cause) -> None:
-        for literal in self._literals(message):
-            self._core.revision.believe(literal, cause)
+        revision, most = self._core.revision, self._core.world.limits.beliefs_per_percept
+        literals = self._literals(message)
+        if any(len(revision.table(literal.functor).rows) >= most for literal in literals):
+            raise refusal(f"the agent holds {most:,} such beliefs already")
+        for literal in literals:
+            revision.believe(literal, cause)
 
     def _untell(self, message: Message, cause: Cause) -> None:
         revision, trail = self._core.revision, self._core.solver.trail
@@ -161,7 +162,7 @@ class Acts:
         self._social.reply(message, "tell", TRUE if found else FALSE)
 
     def _tell_how(self, message: Message, cause: Cause) -> None:
-        plans = _each(message.content)
+        plans = each(message.content)
         if not all(type(plan) is Struct and plan.functor is PLAN for plan in plans):
             raise unreadable("tellHow takes a plan in braces, or a list of them")
         for plan in plans:
@@ -181,7 +182,3 @@ class Acts:
     def _ask_how(self, message: Message, cause: Cause) -> None:
         _, plans = relevant_plans.run(self._core, message.content, Var())
         self._social.reply(message, "tellHow", plans)
-
-
-def _each(content: Term) -> list[Term]:
-    return split_list(content)[0] if type(content) is Cons or content is NIL else [content]

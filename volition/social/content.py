@@ -9,6 +9,7 @@ from volition.plans.parser import parse_term
 from volition.plans.program import LoadError
 from volition.terms.errors import Failure
 from volition.terms.model import (
+    NIL,
     Collection,
     Cons,
     Functor,
@@ -21,14 +22,13 @@ from volition.terms.model import (
 )
 from volition.terms.order import members
 from volition.terms.printing import brief, show
-from volition.terms.syntax import TAIL
+from volition.terms.syntax import TAIL, form_name
 
 ACL: Final = "acl"
 MAX_TOKENS: Final = 50_000
 _MAP: Final = Functor.of("map", 1, ACL)
-_SOURCE: Final = Functor.of("source", 1)
-_TTL: Final = Functor.of("ttl", 1)
-"""Another agent could otherwise make the receiver's own beliefs expire."""
+_OWN: Final = ("source", "ttl")
+"""With a ttl, another agent could make the receiver's own beliefs expire."""
 
 
 def unreadable(message: str) -> Failure:
@@ -50,7 +50,18 @@ def read(text: str, code: bool = False, query: bool = False) -> Term:
         term = parse_term(text)
     except LoadError as error:
         raise unreadable(f"the content is not a term: {error.problems[0].message}") from None
-    return term if code else _rewrite(term, _data if query else _unsourced)
+    if not code:
+        return _rewrite(term, _data if query else _unsourced)
+    # Anything else would be computed by the rule that judges it.
+    items, tail = split_list(term) if type(term) is Cons or term is NIL else ([term], NIL)
+    if tail is not NIL or not all(form_name(item) in ("<-", ";") for item in items):
+        raise unreadable("a plan or a trigger is written in braces")
+    return term
+
+
+def each(term: Term) -> list[Term]:
+    """The items of a list, or else the term alone."""
+    return split_list(term)[0] if type(term) is Cons or term is NIL else [term]
 
 
 def told_by(sender: str, term: Term) -> Term:
@@ -113,4 +124,4 @@ def _unsourced(term: Struct | Collection) -> Term:
 def _is_own(annot: Struct) -> bool:
     """Whether only the receiver may write an annotation. It is known by name in any namespace."""
     functor = annot.functor
-    return functor is TAIL or (functor.arity == 1 and functor.name in (_SOURCE.name, _TTL.name))
+    return functor is TAIL or (functor.arity == 1 and functor.name in _OWN)

@@ -20,7 +20,15 @@ if TYPE_CHECKING:
     from volition.social.social import Social
 
 READERS: Final = frozenset(
-    (".all_names", ".broadcast", ".agent_state", ".df_search", ".df_match", ".df_subscribe")
+    (
+        ".all_names",
+        ".broadcast",
+        ".agent_state",
+        ".df_search",
+        ".df_offer",
+        ".df_match",
+        ".df_subscribe",
+    )
 )
 MAX_ENTRIES: Final = 100_000
 _SIGNAL: Final = "directory"

@@ -7,8 +7,8 @@ from volition.plans.loader import SHIPPED
 from volition.plans.stdlib import STANDARD
 from volition.runtime.core import Core
 from volition.runtime.revision import BDI
-from volition.social.content import ACL
-from volition.social.messages import QUERIES, Message
+from volition.social.content import ACL, each
+from volition.social.messages import CARRIERS, QUERIES, Message
 from volition.terms.errors import Failure
 from volition.terms.model import DEFAULT, Functor, Struct, Term, struct
 from volition.terms.syntax import form
@@ -21,6 +21,9 @@ MAX_REFUSALS: Final = 200
 PAUSE: Final = 600_000
 _MAX_REFUSED: Final = 10_000
 
+_ANYTHING: Final = struct("any", ns="#acl")
+_SINGLY: Final = (*CARRIERS, "confirm")
+"""A list in one of these is judged item by item."""
 _BY_NAME_ONLY: Final = ("tellHow", "manage")
 _ENDS: Final = ("refuse", "not_understood", "failure", "agree", "unachieve", "reject_proposal")
 _HARMLESS: Final = frozenset(
@@ -71,7 +74,9 @@ class Trust:
         if not self._has_rules:
             if not neighbour or name == "tellHow":
                 raise refusal("no bdi::accepts rule allows this")
-        elif name in _BY_NAME_ONLY and not self._accepts_by_name(message):
+        elif name in _BY_NAME_ONLY and not all(
+            self._accepts_by_name(message, item) for item in each(message.content)
+        ):
             raise refusal(f"no bdi::accepts rule names {name}")
         elif not self._accepts_all_of(message):
             raise refusal("no bdi::accepts rule allows this")
@@ -88,18 +93,19 @@ class Trust:
 
     def _accepts_all_of(self, message: Message) -> bool:
         # A variable must not pass for the one value that a rule allows. Answers are judged singly.
-        forms = [message.content]
+        forms = each(message.content) if message.performative in _SINGLY else [message.content]
+        forms = forms or [message.content]
         if (free := variables(message.content)) and message.performative not in QUERIES:
             if message.performative in ("tell", "confirm", "signal"):
                 raise refusal("what is told cannot hold a variable")
-            forms.append(rename(message.content, {var: struct("any", ns="#acl") for var in free}))
+            forms += [rename(item, dict.fromkeys(free, _ANYTHING)) for item in forms]
         head = (struct(message.sender), struct(message.performative))
-        return all(self._core.holds(Struct(ACCEPTS, (*head, each))) for each in forms)
+        return all(self._core.holds(Struct(ACCEPTS, (*head, item))) for item in forms)
 
-    def _accepts_by_name(self, message: Message) -> bool:
+    def _accepts_by_name(self, message: Message, item: Term) -> bool:
         # A rule that holds for any performative at all was not written with this one in mind.
         core, name = self._core, struct(message.performative)
-        asked = Struct(ACCEPTS, (struct(message.sender), name, message.content))
+        asked = Struct(ACCEPTS, (struct(message.sender), name, item))
         for row in core.base.table(ACCEPTS).rows:
             if name in structures(row.term, plain=True):
                 copy = rename(row.term)

@@ -12,7 +12,7 @@ from volition.terms.printing import brief
 
 _READS_TEXT: Final = (".at", ".add_plan", ".signal", ".term2string")
 """Internal actions that can make an event, a plan or a belief of what they are given."""
-_TALKS: Final = (".send", ".broadcast", ".acl.send", ".df_register", ".df_subscribe")
+_TALKS: Final = (".send", ".broadcast", ".acl.send", ".acl.say", ".df_register", ".df_subscribe")
 _FEW_PLANS: Final = 50
 
 

@@ -103,6 +103,11 @@ class Asker:
             tell(f"calling {use}" if use.ran else f"refused {use}: {(use.outcome or {})['error']}")
         return next
 
+    async def spent(self, purpose: str) -> list[float]:
+        """The tokens and the cost of all the calls made for a purpose so far."""
+        usage = self._models[0].budget.usage()["purposes"].get(purpose) if self._models else None
+        return [usage["input_tokens"] + usage["output_tokens"], usage["cost"]] if usage else [0, 0]
+
     def _choose(self, options: Options) -> Sequence[Model]:
         if options.model is None:
             return self._models

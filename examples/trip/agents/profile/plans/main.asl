@@ -1,0 +1,9 @@
+// The user model: what is known of the traveller.
+likes("museums"). likes("long walks"). diet("vegetarian"). budget("90 euros a night").
+
+!offer.
++!offer <- .df_register("knows the traveller's tastes, diet and budget", specialist).
+
++!work(Task, _, Result) <-
+    .findall(Fact, .member(Fact, [likes(_), diet(_), budget(_)]) & Fact, Known);
+    !llm::ask(Task, Known, [role("You describe a traveller in two sentences.")], Result).
