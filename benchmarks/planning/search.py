@@ -4,6 +4,7 @@ python -m benchmarks.planning.search [PROBLEMS]
 """
 
 import asyncio
+import gc
 import json
 import random
 import statistics
@@ -46,6 +47,7 @@ class TimedPlanner(Planner):
 
 
 async def main(problems):
+    gc.freeze()  # as the daemon does, so that no collection walks the imported modules
     planner, lengths = TimedPlanner(), []
     for task in map(ten_blocks, range(problems)):
         bench = Bench(task, planner)

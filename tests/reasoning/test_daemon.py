@@ -1,4 +1,4 @@
-"""Deliberation through the real command, broker and state file."""
+"""Deliberation through the real command and state file."""
 
 import json
 import os
@@ -92,6 +92,17 @@ def test_ask_confirms_a_goal_waits_for_it_and_can_decline(tmp_path, server):
         assert done.stdout == 'Goal: heat("lab") (it is cold)\nheat("lab") succeeded\n'
         assert volition("plans", folder, "--forget", learned(folder)[0]["id"]).returncode == 0
         assert learned(folder) == []
+
+
+def test_a_review_proposes_a_goal_that_runs_once_a_person_approves(tmp_path, server):
+    options = '[options]\nevery = "1s"\ngoals = ["light_on"]'
+    folder = write_agent(tmp_path, PLANS, CONFIG.format(url=server.url, model="m") + options, TOOLS)
+    server.script = ["light_on(lab) # it is dark", "none"]
+    with Daemon(folder) as daemon:
+        (entry,) = eventually(lambda: listed("pending", folder))
+        assert (entry["what"], daemon.output) == ('light_on("lab")', [])
+        volition("approve", folder, entry["id"])
+        daemon.wait_for_output("light lab")
 
 
 @pytest.mark.timeout(300)
