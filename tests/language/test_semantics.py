@@ -8,6 +8,20 @@ from volition.runtime.ports import Limits
 from volition.terms.model import struct
 
 PROGRAMS = {
+    "a variable for a belief stands for the program's own": (
+        "p(1)[a]. q. bdi::goal(g). +!g. +!main <- ?P[a]; .print(P); .print(.count(_[source(_)])); "
+        ".print(.count(.belief(_))); .findall(N, .namespace(N), Ns); .print(Ns).",
+        "p(1) 2 2 [default]",
+    ),
+    "a bound variable can be asked for its annotations": (
+        "+!main <- B = p[a, k(1)]; B[k(N)] = B; .print(N).",
+        "1",
+    ),
+    "a body within a body is its steps": (
+        "+!main <- B = { a; b }; { _; _; Last } = { B; c }; Last = { c }; "
+        '.print(.replace({ +!g <- B; c }, " ", "")).',
+        "{+!g<-a;b;c}",
+    ),
     "a failure names its step with the values": (
         "+!main <- !g(3). +!g(X) <- Y = [a]; ?p(X, Y, Z). -!g(_)[code(C)] <- .print(C).",
         "p(3,[a],Z)",

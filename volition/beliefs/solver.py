@@ -12,6 +12,7 @@ from typing import Final, Literal, TypeAlias
 from volition.beliefs.arithmetic import calculate, relate
 from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
 from volition.beliefs.builtins import Builtins, Match
+from volition.beliefs.walking import may_stand_for
 from volition.terms.errors import Failure
 from volition.terms.model import (
     FALSE,
@@ -208,7 +209,8 @@ class Solver:
             return (literal, rest)
         if literal.functor is ANNOTATED and type(literal.args[0]) is not Var:
             return (literal.args[0], rest)
-        functors = [functor for functor in self.base.tables if not functor.ns.startswith("#")]
+        tables = self.base.tables.items()
+        functors = [f for f, table in tables if not table.derive and may_stand_for(literal, f)]
         samples = [
             Struct(functor, tuple(Var() for _ in range(functor.arity))) for functor in functors
         ]

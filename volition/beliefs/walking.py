@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from volition.terms.model import OPERATOR, Cons, Struct, Term, Var, deref
-from volition.terms.syntax import OPEN_LITERALS, form
+from volition.terms.model import OPERATOR, Cons, Functor, Struct, Term, Var, atom_name, deref
+from volition.terms.syntax import IN_NAMESPACE, OPEN_LITERALS, form
 from volition.terms.unification import map_list
 
 
@@ -46,3 +46,17 @@ def lift_arithmetic(head: Struct) -> tuple[Struct, list[Term]]:
 
     lifted = Struct(head.functor, tuple(map(lift, head.args)), head.annots)
     return (lifted if equations else head), equations
+
+
+def may_stand_for(pattern: Term, functor: Functor) -> bool:
+    """Whether a literal with a variable for its name covers these beliefs.
+
+    The runtime's own are not among the program's, unless it asks with ``bdi::Any``.
+    """
+    if functor.ns != "bdi":
+        return not functor.ns.startswith("#")
+    return (
+        type(pattern) is Struct
+        and pattern.functor is IN_NAMESPACE
+        and atom_name(pattern.args[0]) == "bdi"
+    )

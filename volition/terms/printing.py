@@ -31,7 +31,7 @@ from volition.terms.model import (
     too_large,
 )
 from volition.terms.order import in_order, members
-from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, PLAN, RULE, TAIL, form_name
+from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, PLAN, RULE, TAIL, flat_steps, form_name
 
 KEYWORDS: Final = frozenset(("not", "div", "mod", "if", "elif", "else", "for", "while"))
 
@@ -270,7 +270,7 @@ class _Printer:
         name, parts = term.functor.name, term.args
         if name == ";":
             self._write("{ " if parts else "{")
-            self._joined(parts, "; ", self.term)
+            self._joined(flat_steps(term) if self._bracketed else parts, "; ", self.term)
             self._write(" }")
         elif term.functor is PLAN:
             self._plan(*map(deref, parts))
@@ -336,7 +336,7 @@ class _Printer:
                 self.term(label)
             self._write(" ")
         self.term(trigger)
-        steps = _steps(body)
+        steps = flat_steps(body) if self._bracketed else _steps(body)
         # A trigger alone in braces is a trigger, not a plan.
         if context != TRUE or (label is NIL and not steps):
             self._write(" : ")

@@ -12,7 +12,7 @@ plan      ``<-``/4 (label or ``NIL``, trigger, formula, body)
 
 from typing import Final
 
-from volition.terms.model import OPERATOR, SYNTAX, Functor, Struct, Term
+from volition.terms.model import OPERATOR, SYNTAX, Functor, Struct, Term, deref
 
 RELATIONS: Final = ("=", "==", "\\==", "<", "<=", ">", ">=", "=..")
 STEPS: Final = ("!", "!!", "?", "+", "+<", "+>", "++", "-", "--", "-+")
@@ -56,6 +56,13 @@ def form_name(term: Term) -> str | None:
 def unprefixed(step: Term) -> Term:
     """A step without its ``!``, ``?``, ``+`` or ``-``, as a failure's ``code`` names it."""
     return step.args[0] if type(step) is Struct and form_name(step) in STEPS else step
+
+
+def flat_steps(body: Term) -> list[Term]:
+    """The steps of a body, with those of any body that stands as one of them."""
+    if type(body := deref(body)) is Struct and form_name(body) == ";":
+        return [step for part in body.args for step in flat_steps(part)]
+    return [body]
 
 
 def conjuncts(formula: Term) -> list[Term]:

@@ -23,7 +23,15 @@ from volition.terms.model import (
     too_large,
 )
 from volition.terms.order import in_order
-from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, OPEN_LITERALS, TAIL, form, form_name
+from volition.terms.syntax import (
+    ANNOTATED,
+    IN_NAMESPACE,
+    OPEN_LITERALS,
+    TAIL,
+    flat_steps,
+    form,
+    form_name,
+)
 
 Trail: TypeAlias = list[Var]
 
@@ -115,7 +123,7 @@ def _bind(var: Var, value: Term, trail: Trail) -> bool:
 def _unify_structs(left: Struct, right: Struct, trail: Trail) -> bool:
     if not left.functor.plain and (name := form_name(left)) and name == form_name(right):
         if name == ";":
-            return _unify_steps(left.args, right.args, trail)
+            return _unify_steps(flat_steps(left), flat_steps(right), trail)
         if name in ("&", "|"):
             count = min(len(left.args), len(right.args))
             return unify_all(_grouped(left, count), _grouped(right, count), trail)
@@ -167,6 +175,8 @@ def _unify_steps(lefts: Sequence[Term], rights: Sequence[Term], trail: Trail) ->
 def _unify_open(pattern: Struct, literal: Struct, trail: Trail) -> bool:
     functor = literal.functor
     if pattern.functor is ANNOTATED:
+        if type(inner := deref(pattern.args[0])) is Struct and inner.functor.plain:
+            return unify(resolve(pattern), literal, trail)
         bare = Struct(functor, literal.args)
         return unify(pattern.args[0], bare, trail) and any(
             match_annots(pattern.annots, literal.annots, trail)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from volition.beliefs.base import Belief
 from volition.beliefs.builtins import Match, Quoted, function, internal_action
+from volition.beliefs.walking import may_stand_for
 from volition.runtime.actions.steps import stepping
 from volition.runtime.core import Core
 from volition.runtime.effects import Print
@@ -53,7 +54,7 @@ def evaluate(agent: Core, truth: Term, formula: Quoted) -> Match:
 def _rows(agent: Core, pattern: Term) -> list[Belief]:
     if type(pattern) is Struct and pattern.functor.plain:
         return list(agent.asking.candidates(agent.base.table(pattern.functor), pattern.args))
-    return [row for row in agent.base if not row.functor.ns.startswith("#")]
+    return [row for row in agent.base if may_stand_for(pattern, row.functor)]
 
 
 @internal_action(".belief")
@@ -126,8 +127,8 @@ def list_rules(agent: Core) -> None:
 @internal_action(".namespace")
 def namespace(agent: Core, name: Term) -> Iterator[Match]:
     """Each namespace that has a belief."""
-    used = [functor.ns for functor, table in agent.base.tables.items() if table.rows]
-    return ((name, struct(ns)) for ns in dict.fromkeys(["default", *used]) if ns[0] != "#")
+    used = [f.ns for f, table in agent.base.tables.items() if table.rows and may_stand_for(name, f)]
+    return ((name, struct(ns)) for ns in dict.fromkeys(["default", *used]))
 
 
 def _answer(agent: Core, id: int, yes: bool) -> bool:
