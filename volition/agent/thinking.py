@@ -73,7 +73,9 @@ class Thinking:
         if self._planner is None:
             config = self._config
             self._planner = (
-                Planner(config.models, config.mission, Budget(config.budget, self._usage, self._commit))
+                Planner(
+                    config.models, config.mission, Budget(config.budget, self._usage, self._commit)
+                )
                 if config
                 else Planner()
             )

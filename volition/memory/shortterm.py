@@ -56,7 +56,9 @@ class ShortTerm:
         ]
         return {"messages": messages, "private": talk.private}
 
-    async def append(self, name: str, task: str, data: Any, answer: Any, private: bool) -> list[Any]:
+    async def append(
+        self, name: str, task: str, data: Any, answer: Any, private: bool
+    ) -> list[Any]:
         """Add an exchange. Gives ``[]``, or on overflow ``[Last, Old]`` to summarise and fold."""
         third = self._tokens // 3
         said = _cut(task, third // 2 if data else third)

@@ -100,7 +100,9 @@ class VectorSearch:
         sizes = f"SELECT kind, count(*), length(vector) / 4 {mine} GROUP BY kind"
         for kind, count, width in db.execute(sizes, (name,)).fetchall():
             indexes[kind] = Index(width, count + BATCH)
-            rows = db.execute(f"SELECT id, importance, time, vector {mine} AND kind = ?", (name, kind))
+            rows = db.execute(
+                f"SELECT id, importance, time, vector {mine} AND kind = ?", (name, kind)
+            )
             while batch := list(islice(rows, 1000)):
                 vectors = np.frombuffer(b"".join(row[3] for row in batch), np.float32)
                 indexes[kind].add([row[:3] for row in batch], vectors.reshape(-1, width))

@@ -71,7 +71,9 @@ class Server:
             else:
                 program, *args = settings.command
                 env = {name: value.get_secret_value() for name, value in settings.env.items()}
-                server = StdioServerParameters(command=program, args=args, env=env, cwd=settings.folder)
+                server = StdioServerParameters(
+                    command=program, args=args, env=env, cwd=settings.folder
+                )
             yield await stack.enter_async_context(Client(server, read_timeout_seconds=seconds))
 
     def _connect(self) -> tuple[BlockingPortal, Client]:
@@ -80,7 +82,9 @@ class Server:
                 try:
                     with ExitStack() as stack:
                         portal = stack.enter_context(start_blocking_portal())
-                        client = stack.enter_context(portal.wrap_async_context_manager(self._client()))
+                        client = stack.enter_context(
+                            portal.wrap_async_context_manager(self._client())
+                        )
                         self._session, self._resources = (portal, client), stack.pop_all()
                 except Exception as error:
                     raise self._unreachable(error) from None
@@ -129,7 +133,9 @@ class _Remote(Tool):
     def __init__(self, server: Server, tool: types.Tool) -> None:
         schema, settings = tool.input_schema, server.settings
         shared = {"$defs": schema["$defs"]} if "$defs" in schema else {}
-        given = {k: v if isinstance(v, dict) else {} for k, v in schema.get("properties", {}).items()}
+        given = {
+            k: v if isinstance(v, dict) else {} for k, v in schema.get("properties", {}).items()
+        }
         self._required = [name for name in given if name in schema.get("required", ())]
         parameters = {name: given.pop(name) | shared for name in self._required}
         parameters |= {name: {"default": None} | part | shared for name, part in given.items()}
@@ -138,7 +144,9 @@ class _Remote(Tool):
         self.function = partial(server.call, tool.name)
         self.is_async = False
         self.policy = Policy(repeatable=tool.name in settings.safe)
-        self.signature = Signature(self.name, parameters, tool.description or "", "tool", len(given), {})
+        self.signature = Signature(
+            self.name, parameters, tool.description or "", "tool", len(given), {}
+        )
 
     def arguments(self, args: Sequence[Term]) -> list[Any]:
         values = {}

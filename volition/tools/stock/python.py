@@ -62,5 +62,7 @@ class Interpreter:
             raise Failure("action_failed", f"the code printed over {MAX_OUTPUT:,} bytes")
         text = printed.decode(errors="replace").rstrip()
         if child.returncode:
-            raise Failure("action_failed", f"the code ended with {child.returncode}: {text[-1000:]}")
+            raise Failure(
+                "action_failed", f"the code ended with {child.returncode}: {text[-1000:]}"
+            )
         return text

@@ -34,7 +34,9 @@ class Web:
         # A bare adapter, since a session reads a redirect's whole body, and adds .netrc's logins.
         with closing(HTTPAdapter()) as adapter:
             for _ in range(MAX_REDIRECTS + 1):
-                request = requests.Request(method, url, _headers(body), data=body.encode()).prepare()
+                request = requests.Request(
+                    method, url, _headers(body), data=body.encode()
+                ).prepare()
                 self._check(url := request.url or "")
                 try:
                     with adapter.send(request, stream=True, timeout=_left(deadline)) as response:
