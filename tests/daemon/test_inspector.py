@@ -113,3 +113,20 @@ def test_one_belief_is_found_among_a_hundred_thousand(browser, tmp_path):
         expect(page.locator("#beliefs code")).to_have_count(100)
         page.locator("#search").fill("METER(7,")
         expect(page.locator("#beliefs code")).to_have_text(['meter(7,"ok")'])
+
+
+def test_messages_and_learned_plans_are_shown(browser, tmp_path):
+    plans = f"""
+        bdi::goal(air)[improvise([push])].
+        bdi::achieved(air) :- open.
+        bdi::adds(push, open).
+        +!push <- +open.
+        !air. !greet.
+        +!greet <- .send(bob, tell, note("{HTML}")).
+    """
+    bob = write_agent(tmp_path / "bob", "+note(_)[source(S)] <- .send(S, tell, thanks).")
+    with inspected(browser, write_agent(tmp_path / "ann", plans), bob) as (_, page):
+        for text in (HTML, "tell to bob", "tell from bob"):
+            expect(page.locator("#messages")).to_contain_text(text)
+        expect(page.locator("#learned")).to_contain_text("from search")
+        expect(page.locator("#usage")).to_contain_text("No model has been called")

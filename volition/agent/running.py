@@ -54,7 +54,8 @@ class Agent:
     Making one reads and checks its files, and raises ``LoadError`` if they have mistakes.
     ``tools`` adds tools, internal actions and functions to those of ``tools.py``, ``output`` gets
     what plans print, and ``watch`` reloads plan files when they are saved. ``name`` names a lone
-    file's agent.
+    file's agent. With ``dry_run`` it starts from a new state that is thrown away, and only logs
+    what it would publish or call.
 
     A belief or goal is given as a name and Python values, as in ``believe("temp", room, 4.5)``.
     Values are never parsed. A name alone is read as AgentSpeak, as in ``forget("temp(_, _)")``,
@@ -69,6 +70,7 @@ class Agent:
         output: Callable[[str], object] = lambda text: print(text, end="", flush=True),
         watch: bool = True,
         name: str | None = None,
+        dry_run: bool = False,
     ) -> None:
         if not structlog.is_configured():
             logs.configure()
@@ -83,6 +85,12 @@ class Agent:
         broker = definition.config and definition.config.broker
         self.hosts = (broker.url.host, broker.url.port) if broker and broker.embedded else None
         """Where it starts an embedded broker. Set it to None if another agent does that."""
+        self.dry_run = dry_run
+        self._parts = Parts
+        if dry_run:
+            from volition.agent.rehearsal import RehearsalParts
+
+            self._parts = RehearsalParts
         self._reloader = Reloader(definition, watch)
         self._resources = AsyncExitStack()
         self._loop: Loop | None = None
@@ -96,7 +104,7 @@ class Agent:
             raise RuntimeError("an Agent runs once; make another to start again")
         with structlog.contextvars.bound_contextvars(agent=self.name):
             async with AsyncExitStack() as stack:
-                parts = Parts(self._definition, stack)
+                parts = self._parts(self._definition, stack)
                 loop = await parts.assemble(self._reloader.program)
                 if self.hosts:
                     await parts.host_broker(*self.hosts)

@@ -1,6 +1,9 @@
 """What the commands share."""
 
 import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -22,3 +25,27 @@ def agent_folder(path: Path) -> Path:
     if folder is None:
         complain(f"{path} is a lone file, which keeps no state. Name an agent's folder.")
     return folder
+
+
+@contextmanager
+def progress(text: Callable[[], str]) -> Iterator[None]:
+    """On a terminal, a spinner with the text as it changes and the time taken."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    began, spinner = time.monotonic(), Spinner("dots")
+
+    def frame() -> Spinner:
+        spinner.update(text=Text(f"{text()} ({time.monotonic() - began:.0f} s)"))
+        return spinner
+
+    console = Console(stderr=True)
+    with Live(
+        get_renderable=frame, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+    ):
+        yield

@@ -1,11 +1,12 @@
 """Commands that tell a running agent something."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from volition.cli.common import Folder, agent_folder, complain
+from volition.cli.common import Folder, agent_folder, complain, progress
 
 app = typer.Typer()
 
@@ -76,7 +77,8 @@ def _tell(
     from volition.console.client import ConsoleError, request
 
     try:
-        outcome = request(agent_folder(path), route, body, patient=patient)
+        with progress(lambda: "waiting for the agent") if patient else nullcontext():
+            outcome = request(agent_folder(path), route, body, patient=patient)
     except ConsoleError as error:
         complain(str(error))
     if not outcome["succeeded"]:

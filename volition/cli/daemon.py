@@ -25,9 +25,9 @@ YOUNG_OBJECTS: Final = 10_000
 EXIT_SECONDS: Final = 1.0
 
 
-def run_agents(paths: Sequence[Path]) -> int:
+def run_agents(paths: Sequence[Path], dry_run: bool = False) -> int:
     """Run until one agent stops or a signal comes, and return the exit code."""
-    agents = [Agent(path) for path in paths]
+    agents = [Agent(path, dry_run=dry_run) for path in paths]
 
     def prepare(agent: Agent) -> None:
         agents.extend([agent] * (agent not in agents))
@@ -62,7 +62,7 @@ async def _run(society: Society) -> int:
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(society)
         for agent in agents:
-            if agent.folder:
+            if agent.folder and not agent.dry_run:
                 await open_to_operators(agent, agent.folder, stack)
         # What has been loaded lives for ever, and walking it makes every full collection a pause.
         gc.freeze()

@@ -9,7 +9,7 @@ import typer
 
 from volition.agent.layout import STATE
 from volition.cli import control
-from volition.cli.common import Folder, agent_folder, complain
+from volition.cli.common import Folder, agent_folder, complain, progress
 from volition.cli.state import AsJson, show
 from volition.runtime.ports import StoreError
 
@@ -18,13 +18,22 @@ app = typer.Typer()
 
 @app.command()
 def plans(
-    path: Folder,
+    path: Annotated[Path, typer.Argument(metavar="[export] PATH", help="The agent's folder.")],
+    exported: Annotated[Path | None, typer.Argument(metavar="", hidden=True)] = None,
     as_json: AsJson = False,
     forget: Annotated[str, typer.Option(metavar="ID", help="Remove this learned plan.")] = "",
 ) -> None:
-    """List the agent's plans, written and learned, with their records."""
+    """List the agent's plans, written and learned, with their records.
+
+    With export, print the learned ones as AgentSpeak, for review.
+    """
     from volition.runtime import learning, views
 
+    if exported is not None:
+        if path != Path("export"):
+            complain(f"name one agent, or write: volition plans export {exported}")
+        show(exported, learning.export, ["learned"], as_json, "no learned plans")
+        return
     if forget:
         _forget(agent_folder(path), forget)
         print(f"{forget} forgotten")
@@ -100,7 +109,8 @@ def ask(
     from volition.console.client import ConsoleError, request
 
     try:
-        answer = request(agent_folder(path), "/ask", {"text": text}, patient=True)
+        with progress(lambda: "asking the model"):
+            answer = request(agent_folder(path), "/ask", {"text": text}, patient=True)
     except ConsoleError as error:
         complain(printable(str(error)))
     if not answer["goals"]:

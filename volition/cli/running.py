@@ -21,6 +21,9 @@ def run(
     log_format: Annotated[
         Literal["text", "json"], typer.Option(help="The form of the log on standard error.")
     ] = "text",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Listen, but only log what the agent would do.")
+    ] = False,
 ) -> None:
     """Run agents until .stopMAS, Ctrl-C or SIGTERM. Saved plan files are reloaded."""
     # Until the agents run there is nothing to finish, and nothing to reload.
@@ -35,7 +38,7 @@ def run(
 
         logs.configure(log_level, log_format)
         logs.forward_standard_logging()
-        code = run_agents(paths)
+        code = run_agents(paths, dry_run)
     except KeyboardInterrupt:
         code = 0
     raise typer.Exit(code)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from volition.agent.layout import STATE
-from volition.cli.common import Folder, agent_folder, complain
+from volition.cli.common import Folder, agent_folder, complain, progress
 from volition.runtime.ports import Rows
 
 app = typer.Typer()
@@ -51,7 +51,8 @@ def backup(
     state = agent_folder(path) / STATE
     if not state.exists():
         complain(f"{path} has never run, so it has no state")
-    store.backup(state, target)
+    with progress(lambda: "copying the state"):
+        store.backup(state, target)
     print(f"Copied {state} to {target}")
 
 

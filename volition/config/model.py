@@ -20,6 +20,7 @@ from volition.brokers.reader import MAX_NESTING, MAX_PAYLOAD, PerceptReader
 from volition.brokers.settings import BrokerSettings
 from volition.brokers.topics import check_topic
 from volition.config.libraries import LibrarySettings
+from volition.config.operating import HomeAssistantSettings, MonitoringSettings
 from volition.memory.settings import MemorySettings
 from volition.plans.vocabulary import Signature, Vocabulary
 from volition.reasoning.settings import AskSettings, BudgetSettings, ModelSettings, OptionsSettings
@@ -145,6 +146,8 @@ class Config(Settings):
     mcp: tuple[McpSettings, ...] = ()
     memory: MemorySettings = MemorySettings.model_construct()
     budget: BudgetSettings = BudgetSettings.model_construct()
+    monitoring: MonitoringSettings | None = None
+    home_assistant: HomeAssistantSettings | None = None
     limits: LimitsSettings = LimitsSettings.model_construct()
 
     @property

@@ -14,7 +14,7 @@ from volition.runtime.ports import Rows
 from volition.terms.codec import Decoder, Encoder
 from volition.terms.model import Functor, Struct, Term, Var
 from volition.terms.printing import brief, show
-from volition.terms.syntax import form, form_name
+from volition.terms.syntax import conjuncts, form, form_name
 from volition.terms.unification import rename, variables
 
 RETIRE_AFTER: Final = 3
@@ -166,3 +166,22 @@ def view(rows: Rows) -> list[dict[str, Any]]:
         }
         for id, lesson in lessons.items()
     ]
+
+
+def export(rows: Rows) -> list[dict[str, Any]]:
+    """Each as a plan file would hold it. A retired one is a comment. Needs ``learned``."""
+    plans = view(rows)
+    for plan in plans:
+        _, trigger, context, body = parts(Lesson.of(rows["learned"][plan["id"]]).plan)
+        record = f"{plan['successes']} succeeded, {plan['failures']} failed"
+        source = [
+            f"+!{show(trigger.args[0])}",
+            "  : " + "\n  & ".join(map(show, conjuncts(context))),
+            "  <- " + ";\n     ".join(map(show, steps_of(body))) + ".",
+        ]
+        lines = "\n".join(source).split("\n")
+        if plan["retired"]:
+            record, lines = f"{record}, retired", [f"// {line}" for line in lines]
+        heading = f"// {plan['id']}, learned from {show(plan['by'])}: {record}"
+        plan["text"] = "\n".join([heading, *lines, ""])
+    return plans

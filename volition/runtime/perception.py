@@ -53,6 +53,7 @@ class Perception:
         """Apply all the readings of a message. Conditions see only the result."""
         core = self._core
         cause = core.outbox.cause(message.topic)
+        core.trace.totals["message"] += 1
         # One reading must not change whether another of the same message is ignored.
         for reading in [reading for reading in message.readings if not self._is_ignored(reading)]:
             percept = reading.percept

@@ -53,7 +53,7 @@ class Trace:
         self.count = 0
         self.recent: deque[Entry] = deque(maxlen=min(RECENT, core.world.limits.trace))
         self.totals: Counter[str] = Counter()
-        """Entries of each kind since the process started."""
+        """Messages, and entries of each kind, since the process started."""
         self._unsaved: deque[Entry] = deque(maxlen=core.world.limits.trace)
         self._rows: deque[tuple[int, int]] = deque()
         self._onlooker = Onlooker(core, LOOK_STEPS)

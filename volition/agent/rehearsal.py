@@ -1,0 +1,48 @@
+"""The parts of a dry run, which leave the world and the real agent alone."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import structlog
+
+from volition.agent.parts import Parts
+from volition.brokers.guest import ListeningLink
+from volition.plans.program import Program
+from volition.runtime.effects import Call
+from volition.runtime.inputs import Returned
+from volition.runtime.loop import Loop
+from volition.runtime.ports import Rows
+from volition.store import SqliteStore
+from volition.terms.printing import brief
+
+log = structlog.get_logger()
+
+
+class RehearsalParts(Parts):
+    """A new state that is thrown away, a link that only listens, and tools that are not called."""
+
+    async def assemble(self, program: Program) -> Loop:
+        """A loop in which each call is logged, and succeeds with no result."""
+        loop = await super().assemble(program)
+
+        def pretend(call: Call) -> None:
+            arguments = ", ".join(map(brief, call.args))
+            log.info("would call", tool=f"{call.name}({arguments})", always=True)
+            loop.post(Returned(call.id))
+
+        loop.handlers[Call] = pretend
+        return loop
+
+    async def host_broker(self, host: str, port: int) -> None:
+        """Leave the port to the real agent, whose embedded broker this one listens to."""
+
+    async def _store(self) -> SqliteStore | None:
+        folder = self._stack.enter_context(TemporaryDirectory(prefix="volition-"))
+        store = SqliteStore(Path(folder, "state.db"))
+        self._stack.callback(store.close)
+        return store
+
+    async def _link(self, rows: Rows) -> Any:
+        config = self._definition.config
+        return ListeningLink(config.broker, config.reader) if config and config.broker else None

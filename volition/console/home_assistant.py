@@ -1,0 +1,128 @@
+"""The agent as a device in Home Assistant, by MQTT discovery."""
+
+import asyncio
+import hashlib
+import json
+import re
+from contextlib import suppress
+from typing import Any, Final
+
+import aiomqtt
+
+from volition.agent.running import Agent, NotRunning
+from volition.brokers.guest import keep_visiting
+from volition.brokers.settings import BrokerSettings
+from volition.config.operating import HomeAssistantSettings
+from volition.console.inspecting import counts, desires, pending
+
+INTERVAL_SECONDS: Final = 1.0
+MAX_STATE: Final = 255
+"""Home Assistant refuses a longer state."""
+MAX_GOALS: Final = 20
+
+
+class Device:
+    """Keeps retained topics true to the agent, and takes the presses of its buttons."""
+
+    def __init__(self, agent: Agent, settings: HomeAssistantSettings) -> None:
+        self._agent = agent
+        self._settings = settings
+        self._base = f"volition/{agent.name}"
+        slug = re.sub(r"[^a-zA-Z0-9_-]", "_", agent.name)
+        if slug != agent.name:
+            slug += "_" + hashlib.sha256(agent.name.encode()).hexdigest()[:6]
+        self._id = f"volition_{slug}"
+
+    async def run(self, broker: BrokerSettings) -> None:
+        """Until cancelled, or the agent stops."""
+        with suppress(NotRunning):
+            await keep_visiting(broker, "Home Assistant", self._visit)
+
+    async def _visit(self, client: aiomqtt.Client) -> None:
+        if self._settings.approvals:
+            await client.subscribe(f"{self._base}/answer", qos=1)
+        tasks = [asyncio.create_task(job(client)) for job in (self._announce, self._listen)]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _announce(self, client: aiomqtt.Client) -> None:
+        sent: dict[str, str] = {}
+        while True:
+            for topic, payload in self._retained().items():
+                if sent.get(topic) != payload:
+                    await client.publish(topic, payload, qos=1, retain=True)
+                    sent[topic] = payload
+            await asyncio.sleep(INTERVAL_SECONDS)
+
+    async def _listen(self, client: aiomqtt.Client) -> None:
+        async for message in client.messages:
+            press = re.fullmatch(rb"(approve|reject) ([0-9]{1,18})", message.payload)
+            if press and not message.retain:
+                answer = self._agent.approve if press[1] == b"approve" else self._agent.reject
+                await answer(int(press[2]))
+
+    def _retained(self) -> dict[str, str]:
+        core = self._agent.internals[1].core
+        goals, oldest = desires(core)[:MAX_GOALS], next(iter(pending(core)), None)
+        pursued = ", ".join(goal["goal"] for goal in goals if goal["state"] == "pursued")
+        state = {
+            "goals": _short(pursued or "idle"),
+            "desires": {goal["goal"]: goal["state"] for goal in goals},
+            "intentions": counts(core)["intentions"],
+            "pending": _short(oldest["what"] if oldest else "nothing"),
+        }
+        topics = {f"{self._base}/state": json.dumps(state)}
+        for (component, key), entity in self._entities(oldest["id"] if oldest else 0).items():
+            topic = f"{self._settings.prefix}/{component}/{self._id}/{key}/config"
+            device = {
+                "identifiers": [self._id],
+                "name": self._agent.name,
+                "model": "Volition agent",
+            }
+            common = {"unique_id": f"{self._id}_{key}", "device": device}
+            # An empty payload removes the entity, as when approvals are no longer allowed.
+            topics[topic] = json.dumps(entity | common) if entity else ""
+        return topics
+
+    def _entities(self, pending_id: int) -> dict[tuple[str, str], dict[str, Any]]:
+        status, state = f"{self._base}/status", f"{self._base}/state"
+
+        def sensor(key: str, name: str, **more: str) -> dict[str, Any]:
+            value = {"state_topic": state, "value_template": f"{{{{ value_json.{key} }}}}"}
+            return {"name": name, "availability_topic": status, **value, **more}
+
+        def button(verb: str) -> dict[str, Any]:
+            # The press names the request on show, so a late one cannot answer the next.
+            press = {
+                "command_topic": f"{self._base}/answer",
+                "payload_press": f"{verb} {pending_id}",
+            }
+            entity = {"name": verb.title(), "availability_topic": status, "qos": 1, **press}
+            return entity if self._settings.approvals else {}
+
+        return {
+            ("binary_sensor", "status"): {
+                "name": "Status",
+                "device_class": "connectivity",
+                "state_topic": status,
+                "payload_on": "online",
+                "payload_off": "offline",
+            },
+            ("sensor", "goals"): sensor(
+                "goals",
+                "Goals",
+                json_attributes_topic=state,
+                json_attributes_template="{{ value_json.desires | tojson }}",
+            ),
+            ("sensor", "intentions"): sensor("intentions", "Intentions", state_class="measurement"),
+            ("sensor", "pending"): sensor("pending", "Waiting for approval"),
+            ("button", "approve"): button("approve"),
+            ("button", "reject"): button("reject"),
+        }
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= MAX_STATE else f"{text[: MAX_STATE - 3]}..."
