@@ -156,3 +156,8 @@ def test_a_flood_of_choices_is_recorded_without_its_reasons():
     agent = Agent(source, actions=["say/1"])
     assert len(explaining.entries(agent.rows)) == 500
     assert "was not recorded" in "".join(why(agent))
+
+
+def test_an_action_in_a_finally_says_how_its_plan_ended():
+    agent = Agent("!go. @[finally(off)] +!go <- ?power.", actions=["off"])
+    assert "in a finally, after the plan's end (test_goal_failed: power" in why(agent)[-1]

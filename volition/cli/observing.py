@@ -62,7 +62,7 @@ def _from_trace(folder: Path, id: int | None, listing: bool) -> list[dict[str, A
 
 
 def _goal(folder: Path, goal: str) -> list[dict[str, Any]]:
-    from volition.console.client import ConsoleError, Absent, request
+    from volition.console.client import Absent, ConsoleError, request
 
     try:
         steps: list[dict[str, Any]] = request(folder, "/why", {"goal": goal})

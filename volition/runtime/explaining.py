@@ -126,6 +126,8 @@ def _grounds(entry: Entry) -> list[Step]:
 
 def _last(entry: Entry) -> Step:
     details = [entry["reason"]] if entry.get("reason") else []
+    if "finally" in entry:
+        details.append(f"in a finally, after the plan's end ({entry['finally']})")
     if entry["kind"] == "adopted":
         details.append(f"as intention {entry['id']}")
         details[-1] += ", because bdi::wanted held" if entry["because"] else ""

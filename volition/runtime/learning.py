@@ -174,10 +174,12 @@ def export(rows: Rows) -> list[dict[str, Any]]:
     for plan in plans:
         _, trigger, context, body = parts(Lesson.of(rows["learned"][plan["id"]]).plan)
         record = f"{plan['successes']} succeeded, {plan['failures']} failed"
+        pairs = zip(parts(body), steps_of(body), strict=True)
+        steps = [(form_name(written) or "") + show(step) for written, step in pairs]
         source = [
             f"+!{show(trigger.args[0])}",
             "  : " + "\n  & ".join(map(show, conjuncts(context))),
-            "  <- " + ";\n     ".join(map(show, steps_of(body))) + ".",
+            "  <- " + ";\n     ".join(steps) + ".",
         ]
         lines = "\n".join(source).split("\n")
         if plan["retired"]:

@@ -126,6 +126,8 @@ class Trace:
                 it = next(iter(it.waiters))
                 entry["intention"], frame = it.id, it.frame
                 continue
+            if frame.ending is not None and frame.ending.kind != "cut" and frame.is_cleaning_up:
+                entry["finally"] = frame.ending.reason
             if plan.origin != "runtime":
                 passed: Passed | None = []
                 if len(relevant.plans) > 1 and plan in self._core.library.ranks:

@@ -32,8 +32,10 @@ function tag(word) {
   return element(tone ? `span.tag.${tone}` : "span.tag", word);
 }
 
+// A term has no spaces, so it needs telling where its line may break.
 function described(text, note) {
-  return element("span.grow", element("code", text), note && element("small", note));
+  const pieces = text.split(/(?<=,)/).flatMap((piece) => [piece, element("wbr")]);
+  return element("span.grow", element("code", ...pieces), note && element("small", note));
 }
 
 function clock(ms) {
@@ -120,8 +122,7 @@ function approval({ id, what, reason }) {
 }
 
 function desire({ goal, state, detail, doc }) {
-  const body = described(goal, doc);
-  body.append(element("small", detail));
+  const body = described(goal, [doc, state !== "pursued" && detail].filter(Boolean).join(" · "));
   return button("button.row", () => why({ goal }), body, tag(state));
 }
 
@@ -250,7 +251,7 @@ async function beliefs() {
 
 function lesson({ text, by, successes, failures, retired }) {
   const note = `from ${by} · ${successes} succeeded, ${failures} failed`;
-  return element("div.row", described(text, note), retired && tag("retired"));
+  return element("div.row", described(text.replace(/^{ | }$/g, ""), note), retired && tag("retired"));
 }
 
 function spending([name, { calls, input_tokens, output_tokens, cost }]) {
