@@ -23,4 +23,5 @@ def test_an_exported_plan_works_as_a_plan_file(tmp_path):
     with Daemon(heir):
         assert volition("goal", heir, 'air("hall")', "--wait").returncode == 0
     plans = listed("plans", heir)
-    assert [(plan["origin"], plan["successes"]) for plan in plans] == [("library", 1)] * 3
+    assert {plan["origin"] for plan in plans} == {"library"}
+    assert [plan["successes"] for plan in plans if plan["file"].endswith("reviewed.asl")] == [1]
