@@ -53,3 +53,11 @@ def test_a_stranger_can_stop_an_agent_only_by_a_rule_that_names_manage():
         town = Town(bob=f"bdi::accepts(_, {rule}, _).")
         town.write("bob", {"performative": "manage", "content": "stop"})
         assert (Leave() in town["bob"].effects) == stopped
+
+
+def test_a_desire_can_depend_on_the_directory_through_a_restart():
+    ann = 'bdi::wanted(greet(A)) :- .df_offer(A, tea). +!greet(A) <- .print("hello ", A).'
+    town = Town(ann=ann, bob="+!open <- .df_register(tea).")
+    town["ann"].crash()
+    assert town.adopt("bob", "open")["ann"].lines == ["hello bob"]
+    assert not town["ann"].logged("cannot be evaluated")

@@ -128,3 +128,10 @@ def test_messages_are_noted_in_the_trace_on_both_sides():
             "content": "v(1)",
             "conversation": None,
         }
+
+
+def test_an_agent_can_write_to_itself_and_a_reflex_can_send():
+    source = "@[reactive] +alarm <- .send(self, tell, seen[1, by(eye)])."
+    town = Town(ann=source)
+    town["ann"].believe("alarm")
+    assert town.settle()["ann"].holds("seen[1, by(eye), source(self)]")

@@ -102,10 +102,11 @@ def test_a_call_for_bids_that_is_dropped_frees_the_bidders():
         (None, "timeout", []),
     ],
 )
-def test_bargaining_ends_at_one_price_for_both_or_with_none(seller, printed, sold):
+@EVERY_CYCLE
+def test_bargaining_ends_at_one_price_for_both_or_with_none(options, seller, printed, sold):
     buyer = '!go. +!go <- !bargain::haggle(bob, rug, 30, 80, P, 5, "1s"); .print(P).'
     seller = seller and uses("bargain") + seller + " +bargain::deal(ann, rug, P) <- .print(P)."
-    town = Town(ann=uses("bargain") + buyer + REPORT, bob=seller).advance("2s")
+    town = Town(options, ann=uses("bargain") + buyer + REPORT, bob=seller).advance("2s")
     assert town["ann"].lines == [printed]
     assert not seller or (town["bob"].lines == sold and not town["bob"].intentions)
 
@@ -170,3 +171,8 @@ def test_thresholds_adapt_and_the_distrusted_get_no_answer():
     after = town["ann"].values(thresholds)
     assert after[0] != before[0] and after[1] > before[1] and after[2] > before[2]
     assert town.adopt("rogue", "go").acts("ann") == ["refuse"]
+
+
+def test_delegation_without_its_library_is_a_mistake():
+    with pytest.raises(AssertionError, match="delegate needs the library request"):
+        Town(ann="bdi::goal(lift)[delegate(lifting)].")

@@ -18,7 +18,8 @@ class Resident(Agent):
         self.town, self.name, self.routed = town, name, 0
         super().__init__(source, builtins=defined_in(actions), social=Social, **options)
         problems = check(self.program, self.world.vocabulary, strict=True)
-        assert not [str(problem) for problem in problems if problem.severity == "error"]
+        errors = [str(problem) for problem in problems if problem.severity == "error"]
+        assert not errors, "\n".join(errors)
 
     def _boot(self):
         object.__setattr__(self.world, "name", self.name)

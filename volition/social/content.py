@@ -15,6 +15,7 @@ from volition.terms.model import (
     Functor,
     Struct,
     Term,
+    Var,
     is_plain,
     make_list,
     split_list,
@@ -116,12 +117,14 @@ def _data(term: Struct | Collection) -> Term:
 
 def _unsourced(term: Struct | Collection) -> Term:
     if type(term) is Struct and term.annots:
-        kept = [a for a in term.annots if type(a) is Struct and not _is_own(a)]
+        kept = [a for a in term.annots if not _is_own(a)]
         term = Struct(term.functor, term.args, tuple(kept))
     return _data(term)
 
 
-def _is_own(annot: Struct) -> bool:
+def _is_own(annot: Term) -> bool:
     """Whether only the receiver may write an annotation. It is known by name in any namespace."""
+    if type(annot) is not Struct:
+        return type(annot) is Var  # It would match any source.
     functor = annot.functor
     return functor is TAIL or (functor.arity == 1 and functor.name in _OWN)
