@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,7 +14,10 @@ from volition.agent.layout import about
 from volition.beliefs.builtins import Builtin, defined_in
 from volition.plans.loader import SHIPPED
 from volition.plans.program import LoadError
+from volition.runtime.ports import World
+from volition.terms.convert import from_python
 from volition.terms.errors import Failure
+from volition.terms.model import Struct, struct
 from volition.tools.declaration import Policy
 from volition.tools.schema import Tool
 from volition.tools.stock.choosing import stock_tools
@@ -22,15 +25,16 @@ from volition.tools.stock.choosing import stock_tools
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from volition.agent.thinking import Thinking
     from volition.config import Config
     from volition.memory.longterm import LongTerm
     from volition.reasoning.asking.steps import Asker
+    from volition.reasoning.client import Model
     from volition.runtime.core import Core
     from volition.store import SqliteStore
     from volition.tools.stock.mcp import Server
 
 SAFE: Final = Policy(repeatable=True)
+HONESTY: Final = "Be brief. If no tool can do what is asked, say that you cannot do it."
 
 
 class Abilities:
@@ -90,17 +94,33 @@ class Abilities:
             advice = f"Install it with: pip install 'volition[{extra}]'"
             raise LoadError([about(self._file, f"this agent needs {module}", advice)])
 
+    def question(self, text: str, resume: bool, watcher: str, world: World) -> Struct:
+        """The goal that answers ``volition ask``."""
+        config = self._config
+        tools = [name for name in config.ask.tools if name in world.vocabulary.signatures]
+        role = f"You answer for the agent {config.name}. {config.mission} {HONESTY}"
+        options = {"tools": tools, "role": role, "watcher": watcher}
+        listed = [struct(name, from_python(value)) for name, value in options.items()]
+        return struct("respond", *map(from_python, (text, listed, resume)), ns="llm")
+
     async def connect(
-        self, core: Core, store: SqliteStore, thinking: Thinking, stack: AsyncExitStack
+        self, core: Core, store: SqliteStore, models: Sequence[Model], stack: AsyncExitStack
     ) -> None:
         """Hand over the parts of the running agent. ``stack`` releases what is opened."""
         for server in self._servers:
             stack.push_async_callback(asyncio.to_thread, server.close)
+        if self.memory is None:
+            return
+        from volition.reasoning.privacy import Privacy
+        from volition.reasoning.routing import Router
+
+        privacy = Privacy(core)
+        for model in models:
+            model.admit = Router(self._config.routes, privacy).admit
         if self.asker:
-            self.asker.connect(core, thinking._planner._models if thinking._planner else ())
-        if self.memory:
-            if self._config.memory.embeddings:
-                await asyncio.to_thread(import_module, "volition.memory.vectors")
-            self._conversations.open(store)
-            self.memory.open(store)
-            stack.push_async_callback(self.memory.aclose)
+            self.asker.connect(core, models)
+        if self._config.memory.embeddings:
+            await asyncio.to_thread(import_module, "volition.memory.vectors")
+        self._conversations.open(store)
+        self.memory.open(store, privacy.redact)
+        stack.push_async_callback(self.memory.aclose)

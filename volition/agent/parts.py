@@ -62,7 +62,7 @@ class Parts:
         self._stack.push_async_callback(thinking.close)
         await thinking.open()
         if store and (abilities := self._definition.abilities):
-            await abilities.connect(core, store, thinking, self._stack)
+            await abilities.connect(core, store, thinking.models, self._stack)
         toolbox = Toolbox(self._definition.tools.values(), loop.post)
         self._stack.callback(toolbox.close)
         loop.handlers |= {Call: toolbox.start, Log: _log}

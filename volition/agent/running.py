@@ -1,6 +1,7 @@
 """An agent with its parts plugged in, and what a program can ask of it."""
 
 import asyncio
+import secrets
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -193,6 +194,26 @@ class Agent:
         if order not in ORDERS:
             raise ValueError(f"an order is one of {', '.join(ORDERS)}")
         await self._tell(Managed(order))
+    async def ask(
+        self, text: str, *, resume: bool = False, step: Callable[[str], object] = lambda line: None
+    ) -> str:
+        """A model's answer, from the beliefs and the tools that ``[ask]`` lists. ``resume`` goes on
+        from the last question, and ``step`` hears of each call. Raises ``ValueError`` if it fails.
+        """
+        abilities = self._definition.abilities
+        if not (abilities and abilities.asker):
+            raise ValueError("agent.toml lists no [[models]]")
+        name, answers = secrets.token_hex(8), list[str]()
+        goal = abilities.question(text, resume, name, self._definition.world)
+        hear = {"step": step, "answer": answers.append}
+        abilities.asker.watchers[name] = lambda kind, line: hear[kind](line)
+        try:
+            outcome = await self._ask(lambda ticket: Adopt(goal, ticket))
+        finally:
+            del abilities.asker.watchers[name]
+        if not outcome:
+            raise ValueError(outcome.reason)
+        return answers[-1]
 
     def query(self, condition: str) -> list[dict[str, Any]]:
         """The answers to a condition such as ``"temp(Room, T) & T > 8"``, by variable name."""

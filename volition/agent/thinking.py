@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from volition.runtime.effects import Cancel, Consider, Think
 from volition.runtime.loop import Loop
 from volition.runtime.ports import Rows, Store
-from volition.terms.model import Struct, split_list
+from volition.runtime.repertoire import Subgoal
+from volition.terms.model import Struct, split_list, struct
 
 if TYPE_CHECKING:
     from volition.config import Config
+    from volition.reasoning.client import Model
     from volition.reasoning.planner import Planner
 
 
@@ -25,12 +28,15 @@ class Thinking:
         self._commit = store.commit if store else None
         self._usage = rows.get("usage")
         self._planner: Planner | None = None
+        self.models: Sequence[Model] = ()
         self._tasks: dict[int, asyncio.Task[None]] = {}
 
     async def open(self) -> None:
         """Do the slow imports before the agent runs."""
         if self._config and self._config.models:
-            await (await self._load()).start()
+            planner = await self._load()
+            self.models = planner.models
+            await planner.start()
 
     def start(self, effect: Think | Consider) -> None:
         """Begin to think."""
@@ -44,8 +50,11 @@ class Thinking:
     async def interpret(self, text: str) -> list[Struct]:
         """What a model makes of a request, as for a ``Consider``. Nothing is adopted."""
         allowed = self._config.ask.tools if self._config else ()
-        if not allowed:
-            raise ValueError('list the goals that it may use in agent.toml: [ask] tools = ["cool"]')
+        listed = self._loop.core.improvising.repertoire(allowed).signatures
+        for name in set(allowed) - listed.keys():
+            raise ValueError(f"[ask] tools lists {name}, which is no tool, action or goal")
+        if not any(isinstance(signature, Subgoal) for signature in listed.values()):
+            return [struct("declined", "")]
         planner = self._planner or await self._load()
         returned = await planner.think(Consider(0, text, allowed), self._loop.core)
         if returned.failure:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -75,7 +76,9 @@ def _forget(folder: Path, id: str) -> None:
 
 @app.command()
 def usage(
-    path: Folder, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+    path: Folder,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    calls: Annotated[bool, typer.Option("--calls", help="List the latest calls too.")] = False,
 ) -> None:
     """Show the calls, tokens and cost of the agent's models."""
     from volition import store
@@ -87,7 +90,11 @@ def usage(
     if as_json:
         print(json.dumps(total))
         return
-    rows = {f"model {name}": part for name, part in total["models"].items()}
+    rows = {
+        f"{n}. {time.strftime('%X', time.localtime(c['at']))} {c['model']} for {c['purpose']}": c
+        for n, c in enumerate(total["latest"] if calls else (), 1)
+    }
+    rows |= {f"model {name}": part for name, part in total["models"].items()}
     rows |= {f"for {name}": part for name, part in total["purposes"].items()} | {"total": total}
     width = max(map(len, rows))
     print(f"{'':{width}}  calls  tokens in  tokens out  seconds      cost")
@@ -103,24 +110,50 @@ def ask(
     path: Folder,
     text: Annotated[str, typer.Argument(help="What you want, in words.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask to confirm.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--continue", "-c", help="Go on from the last question.")
+    ] = False,
 ) -> None:
-    """Have a model turn a request into goals; confirm them, and wait for their end."""
+    """Put a question or a request to the agent. A goal is confirmed first, and waited for."""
     from volition.agent.logs import printable
-    from volition.console.client import ConsoleError, request
 
-    try:
-        with progress(lambda: "asking the model"):
-            answer = request(agent_folder(path), "/ask", {"text": text}, patient=True)
-    except ConsoleError as error:
-        complain(printable(str(error)))
+    with progress(lambda: "asking the model"):
+        answer = _request(path, "/ask", {"text": text})
     if not answer["goals"]:
-        print(printable(answer["declined"]))
-        raise typer.Exit(1)
+        if answer["declined"]:
+            print(printable(f"No goal is adopted. {answer['declined']}"), file=sys.stderr)
+        _answer(path, text, resume)
     for proposal in answer["goals"]:
         print(printable(f"Goal: {proposal['goal']} ({proposal['reason']})"), flush=True)
         if not (yes or _confirmed()):
             complain("not confirmed, so it was not adopted. Pass --yes to skip the question.")
         control.goal(path, proposal["goal"], wait=True)
+
+
+def _answer(path: Path, text: str, resume: bool) -> None:
+    from volition.agent.logs import printable
+
+    question = _request(path, "/question", {"text": text, "continue": resume})
+    while True:
+        news = _request(path, "/question/news", question)
+        waits = (f"{what} awaits: volition approve {path} {id}" for id, what in news["pending"])
+        for line in (*news["steps"], *waits):
+            print(f"  {printable(line)}", file=sys.stderr, flush=True)
+        if "failure" in news:
+            complain(printable(news["failure"]))
+        if "answer" in news:
+            print(*map(printable, news["answer"].splitlines()), sep="\n")
+            return
+
+
+def _request(path: Path, route: str, body: dict[str, Any]) -> Any:
+    from volition.agent.logs import printable
+    from volition.console.client import ConsoleError, request
+
+    try:
+        return request(agent_folder(path), route, body, patient=True)
+    except ConsoleError as error:
+        complain(printable(str(error)))
 
 
 def _confirmed() -> bool:

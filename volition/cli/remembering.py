@@ -1,4 +1,4 @@
-"""Commands on an agent's long-term memory, whether or not it is running."""
+"""Commands on an agent's memory, whether or not it is running."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ import typer
 
 from volition.agent.layout import CONFIG, STATE
 from volition.cli.common import Folder, agent_folder, complain
-from volition.cli.state import AsJson
+from volition.cli.state import AsJson, show
 
 app = typer.Typer()
 
@@ -55,6 +55,14 @@ def forget(
     if not _use(path, "forget", id):
         complain(f"there is no memory {id}")
     print(f"{id} forgotten")
+
+
+@app.command()
+def episodes(path: Folder, as_json: AsJson = False) -> None:
+    """List how the latest declared goals went."""
+    from volition.runtime.episodes import view
+
+    show(path, view, ["episodes"], as_json, "no episodes")
 
 
 def _use(path: Path, method: str, *args: object) -> Any:

@@ -6,11 +6,11 @@ from datetime import UTC, datetime, tzinfo
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Final
+from typing import Annotated, Final, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 from tzlocal import get_localzone
 
 from volition.beliefs.builtins import Builtins
@@ -23,7 +23,13 @@ from volition.config.libraries import LibrarySettings
 from volition.config.operating import HomeAssistantSettings, MonitoringSettings
 from volition.memory.settings import MemorySettings
 from volition.plans.vocabulary import Signature, Vocabulary
-from volition.reasoning.settings import AskSettings, BudgetSettings, ModelSettings, OptionsSettings
+from volition.reasoning.settings import (
+    AskSettings,
+    BudgetSettings,
+    ModelSettings,
+    OptionsSettings,
+    RouteSettings,
+)
 from volition.runtime.ports import Limits, Options, Schedule, World
 from volition.runtime.settings import Duration, LiteralTerm, LocalPath, Mistake, Settings
 from volition.terms.model import Struct
@@ -140,6 +146,7 @@ class Config(Settings):
     actions: tuple[ActionSettings, ...] = ()
     schedules: tuple[ScheduleSettings, ...] = ()
     models: tuple[ModelSettings, ...] = ()
+    routes: tuple[RouteSettings, ...] = ()
     options: OptionsSettings | None = None
     ask: AskSettings = AskSettings.model_construct()
     tools: StockSettings = StockSettings.model_construct()
@@ -149,6 +156,13 @@ class Config(Settings):
     monitoring: MonitoringSettings | None = None
     home_assistant: HomeAssistantSettings | None = None
     limits: LimitsSettings = LimitsSettings.model_construct()
+
+    @model_validator(mode="after")
+    def _routes_lead_somewhere(self) -> Self:
+        for place, route in enumerate(self.routes):
+            for name in set(route.models) - {model.name for model in self.models}:
+                raise Mistake(f'no [[models]] entry is named "{name}"', "routes", place, "models")
+        return self
 
     @property
     def has_llm(self) -> bool:
@@ -189,5 +203,6 @@ class Config(Settings):
             timezone=self.timezone,
             limits=Limits(**{k: v for k, v in self.limits if k not in ("payload", "nesting")}),
             options=Options(**dict(self.options)) if self.options else Options(),
+            episodes=self.memory.episodes if self.has_memory else 0,
             has_broker=self.broker is not None,
         )

@@ -9,6 +9,7 @@ from typing import Any, Final, TypeVar
 from volition.agent.running import Agent, NotRunning, Outcome
 from volition.console.inspecting import Inspector
 from volition.console.server import Page, Refusal, Routes
+from volition.console.answering import Questions
 from volition.plans.program import LoadError
 
 T = TypeVar("T")
@@ -17,7 +18,7 @@ PAGE: Final = Path(__file__).with_name("page")
 
 def routes(agent: Agent) -> Routes:
     """An order is answered ``{"succeeded": ..., "reason": ...}`` once its effect is committed,
-    except ``/ask``, which has none and answers as ``Agent.interpret`` does."""
+    except those for words and memory, whose answers docs/commands.md gives."""
 
     async def manage(body: dict[str, Any]) -> Outcome:
         await agent.manage(_field(body, "order", str))
@@ -35,7 +36,14 @@ def routes(agent: Agent) -> Routes:
         method, args = _field(body, "method", str), _field(body, "args", list)
         return {"result": await agent.memory.perform(method, args)}
 
+    questions = Questions(agent)
+
+    async def question(body: dict[str, Any]) -> dict[str, Any]:
+        return await questions.put(_field(body, "text", str), _field(body, "continue", bool, False))
+
     return {
+        "POST /question": _route(question),
+        "POST /question/news": _route(lambda body: questions.news(_field(body, "id", str))),
         "POST /memory": _route(memory),
         **_inspector(Inspector(agent)),
         "POST /ask": _route(lambda body: agent.interpret(_field(body, "text", str))),

@@ -1,5 +1,6 @@
 """Text to vectors. Every call here blocks, so it is made on a thread."""
 
+import os
 from functools import cached_property
 from typing import Any, Final
 
@@ -59,6 +60,7 @@ class Embedder:
 
     @cached_property
     def _model(self) -> tuple[Any, Any]:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read on import
         import onnxruntime
         from huggingface_hub import hf_hub_download
         from tokenizers import Tokenizer
@@ -74,7 +76,6 @@ class Embedder:
         tokenizer = Tokenizer.from_file(str(words))
         tokenizer.enable_truncation(MAX_TOKENS)
         tokenizer.enable_padding()
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the cycle keeps a core
         weights = self.settings.weights or fetched("onnx/model.onnx")

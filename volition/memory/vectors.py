@@ -12,6 +12,7 @@ import structlog
 from volition.memory.embedding import Embedder
 from volition.memory.index import Index, Vectors
 from volition.memory.settings import EmbeddingSettings, MemorySettings
+from volition.reasoning.dialects import on_a_thread
 from volition.store import SqliteStore
 
 BATCH: Final = 32
@@ -75,7 +76,7 @@ class VectorSearch:
     async def _embed(self, texts: list[str]) -> Vectors:
         if self._redact:
             texts = await self._redact(texts)
-        return await asyncio.to_thread(self._embedder.embed, texts)
+        return await on_a_thread(lambda: self._embedder.embed(texts))
 
     async def _work(self) -> bool:
         stale = "SELECT id, text FROM memories WHERE embedder < ?1 OR embedder > ?1 LIMIT ?2"

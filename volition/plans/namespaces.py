@@ -13,7 +13,7 @@ from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, NEGATED, PLAN, RELATI
 
 _NAMING_ARGUMENT: Final = {
     **dict.fromkeys(("goal", "wanted", "achieved", "impossible"), 0),
-    **dict.fromkeys(("watch", "held", "recent", "record"), 0),
+    **dict.fromkeys(("watch", "held", "recent", "record", "private"), 0),
     **dict.fromkeys(("adds", "deletes"), 1),
 }
 

@@ -7,6 +7,7 @@ from typing import Final
 
 from volition.beliefs.walking import structures
 from volition.reasoning.client import count_tokens
+from volition.reasoning.privacy import is_private
 from volition.runtime.simulation import Simulation
 from volition.terms.model import Cons, Functor, Struct, Term
 from volition.terms.printing import brief
@@ -18,9 +19,15 @@ COMMON: Final = 20
 
 
 def relevant(
-    simulation: Simulation, objects: Iterable[Term], kinds: Collection[Functor] = ()
+    simulation: Simulation,
+    objects: Iterable[Term],
+    kinds: Collection[Functor] = (),
+    public: bool = False,
 ) -> list[Struct]:
-    """Facts about the objects, then about what those mention, then the newest of each kind."""
+    """Facts about the objects, then about what those mention, then the newest of each kind.
+
+    With ``public``, none that is private.
+    """
     tables = [table for table in simulation.base.tables.values() if table.functor.ns != "bdi"]
     tables.sort(key=lambda table: table.functor not in kinds)
     chosen: dict[Struct, None] = {}
@@ -43,7 +50,9 @@ def relevant(
         simulation.pace()
         newest = islice(reversed(table.facts), share)
         chosen.update(dict.fromkeys(Struct(table.functor, args) for args in newest))
-    return list(chosen)[:MAX_FACTS]
+    return list(
+        islice((f for f in chosen if not (public and is_private(simulation, f))), MAX_FACTS)
+    )
 
 
 def mentioned(literals: Iterable[Struct]) -> list[Term]:

@@ -121,7 +121,8 @@ def _summary(rows: list[dict[str, Any]]) -> dict[str, Any]:
         names = sorted({row[field] for row in rows})
         return {name: _add([row for row in rows if row[field] == name]) for name in names}
 
-    return _add(rows) | {"models": by("model"), "purposes": by("purpose")}
+    latest = sorted((row for row in rows if "at" in row), key=lambda row: row["at"])
+    return _add(rows) | {"models": by("model"), "purposes": by("purpose"), "latest": latest}
 
 
 def _add(rows: list[dict[str, Any]]) -> dict[str, Any]:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import json
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 import structlog
 
+from volition.reasoning import dialects
 from volition.reasoning.budget import Budget, Charge
 from volition.reasoning.replies import Completion, Reply, Usage
 from volition.reasoning.settings import ModelSettings
@@ -28,6 +32,8 @@ MAX_REPLY_BYTES: Final = 1_000_000
 MAX_RETRY_AFTER: Final = 60
 """Seconds. A server that asks for a longer pause is tried again after this one."""
 OUT_OF_CREDIT_PAUSE: Final = 3600
+NOT_ROUTED: Final = "not_routed"
+"""The failure of a model that a request was not meant for."""
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -48,6 +54,11 @@ class Request:
     schema: Mapping[str, Any] | None = None
     """It only steers the server, so the caller checks the reply."""
     tools: Sequence[Mapping[str, Any]] = ()
+    work: str = "plan"
+    """What ``[[routes]]`` knows it as."""
+    pinned: bool = False
+    """Whether a step has named its model, so that no route applies."""
+    private: bool = False
 
     @property
     def text(self) -> str:
@@ -65,6 +76,9 @@ class Model:
         self.reply_tokens = min(settings.max_tokens, settings.context // 2)
         self.prompt_tokens = settings.context - self.reply_tokens
         self.budget = budget
+        self.admit: Callable[[ModelSettings, Request], Awaitable[None]] | None = None
+        """Sees each request first, and may refuse it."""
+        self._is_bare = settings.api == "completions"
         self._parameters: dict[str, Any] = {
             "max_tokens": self.reply_tokens,
             "temperature": settings.temperature,
@@ -93,6 +107,8 @@ class Model:
 
     async def ask(self, request: Request) -> Reply:
         """Get a complete reply. Each attempt is charged to the budget."""
+        if self.admit:
+            await self.admit(self.settings, request)
         tokens = count_tokens(request.text)
         if tokens > self.prompt_tokens:
             message = f"a prompt of about {tokens:,} tokens does not fit its context"
@@ -120,7 +136,10 @@ class Model:
             timeout=openai.Timeout(None, connect=5),
             http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
         )
-        _ = sdk.chat.completions.with_streaming_response  # it imports this on first use
+        # These would otherwise be imported on first use, on the loop.
+        _ = (sdk.completions if self._is_bare else sdk.chat.completions).with_streaming_response
+        if self.settings.api == "ollama":
+            import_module("requests")
         return sdk
 
     async def _attempt(self, sdk: AsyncOpenAI, request: Request, charge: Charge) -> Reply | None:
@@ -162,13 +181,28 @@ class Model:
         # As extra_body, these skip the SDK's walk over their types, which would hold the loop.
         fields = {"messages": list(request.messages), **parameters}
         if request.schema:
-            schema = {"name": "answer", "strict": True, "schema": request.schema}
+            # An object with free keys has no strict form.
+            strict = not re.search('"additionalProperties": [t{]', json.dumps(request.schema))
+            schema = {"name": "answer", "strict": strict, "schema": request.schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
         if request.tools:
             fields["tools"] = list(request.tools)
+        if self.settings.api == "ollama":
+            ask = partial(dialects.ask_ollama, self.settings, fields, MAX_REPLY_BYTES)
+            return await dialects.on_a_thread(ask)
+        if self._is_bare:
+            complete = sdk.completions.with_streaming_response.create
+            prompt, fields = dialects.transcript(request.messages), parameters
+            asked = complete(
+                model=self.settings.model, prompt=prompt, stop=dialects.NEXT_TURN, extra_body=fields
+            )
+            return dialects.from_completion(await self._read(asked))
         create = sdk.chat.completions.with_streaming_response.create
+        return await self._read(create(model=self.settings.model, messages=[], extra_body=fields))
+
+    async def _read(self, asked: AbstractAsyncContextManager[Any]) -> bytes:
         body = bytearray()
-        async with create(model=self.settings.model, messages=[], extra_body=fields) as response:
+        async with asked as response:
             async for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > MAX_REPLY_BYTES:
@@ -221,11 +255,12 @@ async def first_answer(models: Sequence[Model], work: Callable[[Model], Awaitabl
             continue
         # When all fail, the caller's one line about the goal gives the causes.
         for name in failures.keys() - {model.name}:
-            log.warning("model passed over", model=name, cause=failures[name].message)
+            if failures[name].error != NOT_ROUTED:
+                log.warning("model passed over", model=name, cause=failures[name].message)
         return answer
     if not failures:
         raise Failure("model_unavailable", "agent.toml lists no [[models]]")
-    errors = [failure.error for failure in failures.values()]
+    errors = ["model_unavailable", *(f.error for f in failures.values() if f.error != NOT_ROUTED)]
     causes = "; ".join(f"model {name}: {failure.message}" for name, failure in failures.items())
     raise Failure("budget_exceeded" if "budget_exceeded" in errors else errors[-1], causes)
 

@@ -48,18 +48,18 @@ class Planner:
         search_seconds: float = SEARCH_SECONDS,
     ) -> None:
         self.budget = budget or Budget(BudgetSettings.model_construct())
-        self._models = [Model(settings, self.budget) for settings in models]
+        self.models = [Model(settings, self.budget) for settings in models]
         self._mission = mission
         self._seconds = search_seconds
 
     async def start(self) -> None:
         """Load the models' SDK now, rather than beside a running agent."""
-        for model in self._models:
+        for model in self.models:
             await model.load()
 
     async def close(self) -> None:
         """Close the connections to the models."""
-        for model in self._models:
+        for model in self.models:
             await model.close()
 
     async def think(self, effect: Think | Consider, core: Core) -> Returned:
@@ -96,11 +96,12 @@ class Planner:
         words = Words(effect.text, simulation, goals)
 
         async def ask(model: Model) -> list[Struct]:
-            messages = await slices.run(partial(words.prompt, self._mission, model.prompt_tokens))
-            reply = await model.ask(Request(messages, "options"))
+            room, public = model.prompt_tokens, not model.settings.is_local
+            messages = await slices.run(partial(words.prompt, self._mission, room, public))
+            reply = await model.ask(Request(messages, "options", work="options"))
             return await slices.run(partial(words.accept, reply.text))
 
-        return Returned(effect.id, make_list(await first_answer(self._models, ask)))
+        return Returned(effect.id, make_list(await first_answer(self.models, ask)))
 
     async def _plan(self, think: Think, slices: Slices, problem: Problem) -> Returned:
         steps, author, cause = None, "search", "the declared effects lead to no plan"
@@ -110,12 +111,12 @@ class Planner:
             cause = f"the search found no plan in {self._seconds:g} s"
         except Failure as failure:
             cause = f"the action model cannot be evaluated: {failure.message}"
-        if steps is None and (problem.settled or not self._models):
+        if steps is None and (problem.settled or not self.models):
             more = "" if problem.settled else ", and agent.toml lists no [[models]]"
             raise Failure("no_option", cause + more)
         if steps is None:
             ask = partial(self._ask_for_plan, problem, slices, think.goal.functor.name)
-            steps, author = await first_answer(self._models, ask)
+            steps, author = await first_answer(self.models, ask)
         return Returned(think.id, make_list(steps), by=author)
 
     async def _ask_for_plan(
@@ -126,8 +127,9 @@ class Planner:
         divide = problem.divisible
         faults: list[str] = []
         repair: list[dict[str, str]] = []
+        prompt = partial(problem.prompt, self._mission, room, public=not model.settings.is_local)
         while True:
-            opening, schema = await slices.run(partial(problem.prompt, self._mission, room, divide))
+            opening, schema = await slices.run(partial(prompt, divide))
             reply = await model.ask(Request([*opening, *repair], purpose, schema))
             try:
                 if steps := await slices.run(partial(problem.accept, reply)):

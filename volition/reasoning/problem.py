@@ -99,12 +99,12 @@ class Problem:
         return Search(self._simulation, goal, self._repertoire.patterns(), choices, permitted)
 
     def prompt(
-        self, mission: str, tokens: int, divide: bool = False
+        self, mission: str, tokens: int, divide: bool = False, public: bool = False
     ) -> tuple[list[dict[str, str]], Schema]:
         """The messages, with fixed text first for the server's cache, and the reply's schema."""
         think, simulation = self._think, self._simulation
         facts = briefing.relevant(
-            simulation, briefing.mentioned([think.goal]), self._verifier.reads
+            simulation, briefing.mentioned([think.goal]), self._verifier.reads, public
         )
         repertoire = self._undeclared if divide else self._repertoire
         shown = briefing.mentioned([think.goal, *facts])
@@ -121,6 +121,7 @@ class Problem:
         sections = {
             "Never allowed:": [] if divide else self._guards(),
             "Plans that worked for other goals:": think.precedents,
+            "How such goals went before:": think.episodes,
             "Steps that did not have their effect:": think.avoid[-3:],
             "Earlier tries that failed:": list(dict.fromkeys(s[:300] for s in think.setbacks))[-3:],
         }

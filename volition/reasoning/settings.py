@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from volition.runtime.settings import ApiKey, Duration, LiteralTerm, Settings, WebAddress
 
-__all__ = ["AskSettings", "BudgetSettings", "ModelSettings", "OptionsSettings"]
+__all__ = ["AskSettings", "BudgetSettings", "ModelSettings", "OptionsSettings", "RouteSettings"]
 
 
 class ModelSettings(Settings):
@@ -31,6 +31,15 @@ class ModelSettings(Settings):
     output_price: float = Field(default=0, ge=0, allow_inf_nan=False)
     tools: Literal["native", "schema", "text"] = "native"
     """How it is offered tools."""
+    api: Literal["openai", "ollama", "completions"] = "openai"
+    local: bool | None = None
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it may read what is private."""
+        # Ollama passes models with such a name on to its own servers.
+        relayed = self.local is None and self.model.endswith((":cloud", "-cloud"))
+        return is_local(self.url, self.local) and not relayed
 
     @field_validator("url")
     @classmethod
@@ -45,6 +54,15 @@ def is_local(url: str, said: bool | None) -> bool:
         with suppress(ValueError):
             return host == "localhost" or ip_address(host).is_loopback
     return bool(said)
+
+
+class RouteSettings(Settings):
+    """One ``[[routes]]`` entry. The first that covers a request names its models."""
+
+    models: tuple[str, ...] = Field(min_length=1)
+    work: tuple[Literal["ask", "tools", "plan", "options"], ...] = ()
+    goals: tuple[str, ...] = ()
+    up_to_tokens: int | None = Field(default=None, ge=1)
 
 
 class BudgetSettings(Settings):

@@ -62,7 +62,7 @@ class Words:
     def _menu(self) -> Menu:
         return Menu(self._repertoire, self._objects, "goal", ())
 
-    def prompt(self, mission: str, tokens: int) -> list[dict[str, str]]:
+    def prompt(self, mission: str, tokens: int, public: bool = False) -> list[dict[str, str]]:
         """The messages, with fixed text first for the server's cache."""
         system = INSTRUCTIONS.format(
             mission=f" The agent's mission: {mission}" if mission else "",
@@ -75,7 +75,7 @@ class Words:
         question = REVIEW if self._text is None else _message(self._text)
         messages.append({"role": "user", "content": question})
         spent = count_tokens("\n".join(message["content"] for message in messages))
-        if facts := briefing.within(self._facts(), tokens - spent - 10):
+        if facts := briefing.within(self._facts(public), tokens - spent - 10):
             # Put right before a message, facts make a small model copy their form.
             turn = messages[-1 if self._text is None else 3]
             turn["content"] = f"Facts:\n{facts}\n\n{turn['content']}"
@@ -111,11 +111,11 @@ class Words:
                 )
         return examples[:4]
 
-    def _facts(self) -> list[Struct]:
+    def _facts(self, public: bool) -> list[Struct]:
         """First those about the things that the message names."""
         words = set(re.findall(r"[\w-]+", self._text or ""))
         named = [value for word in sorted(words) for value in (word, word.lower())]
-        return briefing.relevant(self._simulation, named)
+        return briefing.relevant(self._simulation, named, public=public)
 
     def accept(self, answer: str) -> list[Struct]:
         """``proposal(Goal, Reason)`` for each listed goal, or else one ``declined(Why)``."""

@@ -16,6 +16,7 @@ from volition.runtime.claims import Claims
 from volition.runtime.cycle import Cycle
 from volition.runtime.desires import Desires
 from volition.runtime.effects import Effect, Finished, Log, Stop
+from volition.runtime.episodes import Episodes
 from volition.runtime.events import Events
 from volition.runtime.goals import Goals
 from volition.runtime.history import History
@@ -112,6 +113,7 @@ class Core:
         self.outbox = Outbox(self)
         self.desires = Desires(self)
         self.goals = Goals(self)
+        self.episodes = Episodes(self)
         self.improvising = Improvising(self)
         self.proposals = Proposals(self)
         self.calendar = Calendar(self)

@@ -47,6 +47,8 @@ class Think:
     """The steps at which they did, as text."""
     precedents: tuple[str, ...] = ()
     """Plans learned for goals of this kind, as text."""
+    episodes: tuple[str, ...] = ()
+    """How earlier pursuits of such goals went."""
 
 
 @dataclass(frozen=True)

@@ -198,6 +198,7 @@ class Goals:
                 "info", f"goal {'achieved' if ending.kind == 'done' else 'dropped'}", goal=goal.name
             )
         *above, root = it.frames()
+        core.episodes.record(goal, above[-1] if above else None, ending)
         if ending is DONE and above and above[-1].ending is None:
             core.improvising.ended(goal, above[-1], DONE)
             core.unwinding.abort(it, above[-1], DONE)
@@ -267,6 +268,7 @@ class Goals:
             return
         core.desires.unsaved[goal.name] = goal
         core.improvising.ended(goal, frame, ending)
+        core.episodes.tried(goal, frame)
         if ending.kind == "done":
             self.signal(goal, Signal.ACHIEVED)
         elif ending.kind == "restart":

@@ -78,7 +78,10 @@ class Improvising:
         """Send a request, for the first time or again after a restart."""
         goal = self._core.goals.pursued[it]
         context = (tuple(goal.setbacks), _avoided(goal), self.lessons.precedents(goal.term))
-        self._core.effects.append(Think(wait.id, goal.term, goal.declared.improvise, *context))
+        past = self._core.episodes.about(goal.term)
+        self._core.effects.append(
+            Think(wait.id, goal.term, goal.declared.improvise, *context, past)
+        )
 
     def returned(self, returned: Returned) -> None:
         """Take the planner's answer. One for a goal that has ended is discarded."""
@@ -184,7 +187,7 @@ class Improvising:
             lesson = self.lessons.revise(str(recalled), succeeded=False)
             if lesson and lesson.retired:
                 self._core.log("warning", "plan retired", goal=goal.name, id=recalled)
-        elif ending.kind == "done" and (begun := monitoring.steps_begun(frame)):
+        elif ending.kind == "done" and (begun := len(monitoring.steps_reached(frame))):
             if isinstance(new, str):
                 self._learn(goal, Lesson.of(new), begun)
             else:

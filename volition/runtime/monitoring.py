@@ -41,9 +41,9 @@ def monitored(goal: Struct, steps: Sequence[Checked], settle: float, label: Stru
     return form("<-", label, form("+!", goal), TRUE, form(";", *body))
 
 
-def steps_begun(frame: Frame) -> int:
-    """How many of its actions and subgoals a running plan has reached."""
-    return sum(map(_is_step, frame.plan.code.statements[: frame.pc]))
+def steps_reached(frame: Frame) -> list[Term]:
+    """The actions and subgoals that a plan has reached."""
+    return [step for step in frame.plan.code.statements[: frame.pc] if step and _is_step(step)]
 
 
 def culprit(plan: Plan, ending: Ending) -> Struct | None:

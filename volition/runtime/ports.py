@@ -26,6 +26,7 @@ TABLES: Final = (
     "timers",
     "plans",  # the text of the plans that intentions use or that were added, and their records
     "learned",
+    "episodes",
     "usage",  # calls to models
     "outbox",
     "receipts",  # the link's record of recent messages, to count each once
@@ -143,5 +144,7 @@ class World:
     options: Options = Options()
     social: Callable[[Any, Rows], Social] | None = None
     """Makes that part, from a core and its rows."""
+    episodes: int = 0
+    """How many are kept for each kind of declared goal."""
     has_broker: bool = False
     """If so, desires and overdue timers wait at start-up for the link to catch up or go down."""

@@ -87,6 +87,7 @@ class Restorer:
         core.loading.beliefs = [terms.literal(data) for data in files["beliefs"]]
         core.loading.goals = [terms.literal(data) for data in files["goals"]]
         core.improvising.lessons.load(self._rows.get("learned", {}))
+        core.episodes.load(self._rows.get("episodes", {}))
         self._beliefs()
         self._readings()
         self._queues()

@@ -58,6 +58,8 @@ class Saver:
         self._numbered("history", core.history.unsaved, _sample, self.ids)
         if trace := core.trace.take():
             changes["trace"] = trace
+        if core.episodes.unsaved:
+            changes["episodes"], core.episodes.unsaved = core.episodes.unsaved, {}
         if core.durable:
             if core.improvising.lessons.unsaved:
                 changes["learned"] = core.improvising.lessons.take_rows()

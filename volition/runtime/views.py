@@ -127,6 +127,8 @@ def plans(rows: Rows) -> View:
     stored = rows.get("plans", {})
     found = []
     for hash, file, line in json.loads(rows.get("meta", {}).get("library", "{}")).get("plans", ()):
+        if file.endswith("/shipped/llm.asl"):  # every agent with a model has these
+            continue
         row, terms = decoded(stored[hash])
         successes, failures = json.loads(stored.get(hash + RECORD, "[0,0]"))
         found.append(

@@ -32,7 +32,7 @@ from volition.terms.unification import variables
 
 _DECLARED: Final = {
     **dict.fromkeys(GOAL_DECLARATIONS, 1),
-    **dict.fromkeys(("forbidden", "approval", "watch", "ignored", "possible"), 1),
+    **dict.fromkeys(("forbidden", "approval", "watch", "ignored", "possible", "private"), 1),
     "adds": 2,
     "deletes": 2,
     "accepts": 3,

@@ -45,6 +45,12 @@
 // The answer stands, and the next exchange tries again.
 -!summarise(Name, _, _)[error_msg(Why)] <- .log(warning, "no summary of ", Name, ": ", Why).
 
+// What `volition ask` does with a question.
++!respond(Text, Options, Resume) <-
+    !check_task(Text);
+    if (Resume == false) { memory::clear("ask") }
+    !ask(Text, "", [conversation("ask"), purpose(ask), beliefs|Options], _).
+
 // Decompose
 
 +!split(Task, Data, Options, Parts) <-

@@ -64,6 +64,11 @@ class Use(BaseModel):
     outcome: dict[str, Any] | None = None
     """``{"result": ...}`` or ``{"error": ...}``; None while the plan is running it."""
 
+    @property
+    def fault(self) -> str:
+        """Why it was not run, or failed."""
+        return str((self.outcome or {}).get("error", ""))
+
     def report(self, limit: int) -> str:
         """What the model is told of it, in about this many characters."""
         ((kind, value),) = (self.outcome or {}).items()

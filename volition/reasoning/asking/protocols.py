@@ -45,7 +45,7 @@ class Native:
 
     def replay(self, uses: list[Use], limit: int) -> list[Message]:
         """Calls and their outcomes as messages. What the model said beside them is left out."""
-        calls = tuple(ToolCall(use.id, use.name, json.dumps(use.arguments)) for use in uses)
+        calls = tuple(ToolCall(use.id, use.name, compact(use.arguments)) for use in uses)
         results = (
             {"role": "tool", "tool_call_id": use.id, "content": use.report(limit)} for use in uses
         )

@@ -1,4 +1,4 @@
-"""What ``llm.asl`` calls: a tool that makes one model call, and two internal actions."""
+"""What ``llm.asl`` calls: a tool that makes one model call, and internal actions."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from volition.reasoning.asking.dialogue import MAX_TEXT, Dialogue, Options, shor
 from volition.reasoning.asking.offers import Offer
 from volition.reasoning.asking.turns import Turn
 from volition.reasoning.client import Model, first_answer
+from volition.reasoning.privacy import Privacy, is_private
 from volition.reasoning.slices import Slices
 from volition.runtime.simulation import Simulation
 from volition.terms.convert import to_python
@@ -76,8 +77,9 @@ class Asker:
 
     def __init__(self, contracts: Mapping[str, type[BaseModel]]) -> None:
         self._contracts = contracts
-        self.watchers: dict[str, Callable[[str], object]] = {}
-        """By the name in the option ``watcher``: who hears of each step."""
+        self._models: Sequence[Model] = ()
+        self.watchers: dict[str, Callable[[str, str], object]] = {}
+        """By the name in the option ``watcher``: who hears of each ``step``, and the ``answer``."""
 
     def connect(self, core: Core, models: Sequence[Model]) -> None:
         """Give it what exists only once the agent runs."""
@@ -86,21 +88,22 @@ class Asker:
     async def call(self, task: str, dialogue: str, outcomes: list[list[Any]]) -> Any:
         """Tell a model what its calls gave, and take its next reply."""
         state = Dialogue.model_validate_json(dialogue)
-        options = state.options
-        tell = self.watchers.get(options.watcher or "", lambda line: None)
+        options, models = state.options, self._choose(state.options)
+        tell = self.watchers.get(options.watcher or "", lambda kind, text: None)
         for use in state.take(outcomes):
             for kind, value in (use.outcome or {}).items():
-                tell(f"{use.name} {kind}: {compact(shortened(value, 300))}")
+                tell("step", f"{use.name} {kind}: {compact(shortened(value, 300))}")
         offer = Offer(options.tools, self._core.world.vocabulary.signatures)
         contract = Contract.of(options, self._contracts)
+        if not (options.private or all(model.settings.is_local for model in self._models)):
+            # From here on a local model could put a secret in words that no search would find.
+            options.private = await Privacy(self._core).is_breached_by(state.model_dump())
         known = len(state.uses)
-        next = await first_answer(
-            self._choose(options), partial(self._turn, state, offer, contract)
-        )
-        if next.functor.name == "thought":
-            tell(f"thought: {next.args[0]}")
+        next = await first_answer(models, partial(self._turn, state, offer, contract))
         for use in state.uses[known:]:
-            tell(f"calling {use}" if use.ran else f"refused {use}: {(use.outcome or {})['error']}")
+            tell("step", f"calling {use}" if use.ran else f"refused {use}: {use.fault}")
+        if next.functor.name == "answer":
+            tell("answer", plain_text(next.args[0]))
         return next
 
     async def spent(self, purpose: str) -> list[float]:
@@ -109,20 +112,22 @@ class Asker:
         return [usage["input_tokens"] + usage["output_tokens"], usage["cost"]] if usage else [0, 0]
 
     def _choose(self, options: Options) -> Sequence[Model]:
-        if options.model is None:
-            return self._models
-        if named := [model for model in self._models if model.name == options.model]:
-            return named
-        raise Failure("model_unavailable", f"agent.toml lists no model named {options.model}")
+        if models := [model for model in self._models if options.model in (None, model.name)]:
+            return models
+        wanted = f"model named {options.model}" if options.model else "[[models]]"
+        raise Failure("model_unavailable", f"agent.toml lists no {wanted}")
 
     async def _turn(
         self, state: Dialogue, offer: Offer, contract: Contract | None, model: Model
     ) -> Struct:
         protocol = "schema" if model.name in state.unable else model.settings.tools
+        protocol = "text" if model.settings.api == "completions" else protocol
         turn = Turn(state, offer, contract, protocol, self._core.world.repeatable)
-        facts = await self._facts(state, model) if state.options.beliefs else []
+        facts, secret = await self._facts(state, model) if state.options.beliefs else ([], False)
         try:
-            return turn.follow(await model.ask(turn.request(model.prompt_tokens, facts)))
+            reply = await model.ask(turn.request(model.prompt_tokens, facts))
+            state.options.private |= secret
+            return turn.follow(reply)
         except (Failure, ValueError) as error:
             unusable = isinstance(error, ValueError) or _NO_NATIVE_CALLS.search(str(error))
             if not (turn.is_native and unusable):
@@ -130,10 +135,16 @@ class Asker:
             state.unable.append(model.name)
             return turn.again()
 
-    async def _facts(self, state: Dialogue, model: Model) -> list[str]:
-        slices = Slices(float("inf"))
-        simulation = Simulation(self._core.solver, self._core.world.vocabulary, slices.pace)
+    async def _facts(self, state: Dialogue, model: Model) -> tuple[list[str], bool]:
+        """The beliefs to show, and whether any is private."""
+        core, slices = self._core, Slices(float("inf"))
         words = sorted(set(re.findall(r"[\w-]+", state.task[:10_000])))
-        named = [v for word in words for v in (word, word.lower(), struct(word.lower()))]
-        facts = await slices.run(partial(briefing.relevant, simulation, named))
-        return briefing.within(facts, model.prompt_tokens // 4).splitlines()
+        named: list[Term] = [*words, *map(str.lower, words), *(struct(w.lower()) for w in words)]
+
+        def gather() -> tuple[list[str], bool]:
+            simulation = Simulation(core.solver, core.world.vocabulary, slices.pace)
+            facts = briefing.relevant(simulation, named, public=not model.settings.is_local)
+            lines = briefing.within(facts, model.prompt_tokens // 4).splitlines()
+            return lines, any(is_private(simulation, fact) for fact in facts)
+
+        return await slices.run(gather)

@@ -53,7 +53,9 @@ class Turn:
         fields = self._protocol.fields() if self._open else {}
         if self._contract and self._schemas and not (self._open or self._dialogue.thinking):
             fields = {"schema": self._contract.schema}
-        request = Request([], self._dialogue.options.purpose, **fields)
+        options, work = self._dialogue.options, "tools" if self._offer else "ask"
+        request = Request([], options.purpose, work=work, **fields)
+        request = replace(request, pinned=bool(options.model), private=options.private)
         earlier, limit = self._dialogue.earlier, 2 * MAX_RESULT
         while True:
             request = replace(request, messages=self._messages(facts, earlier, limit))
