@@ -16,7 +16,7 @@ def test_ask_shows_its_steps_as_they_happen_and_can_continue(server, tmp_path):
         with subprocess.Popen(command, stdout=-1, stderr=-1, text=True) as asking:
             try:
                 steps = sorted(asking.stderr.readline().strip() for _ in range(3))
-                assert steps[0] == 'calling order(item="tea")'
+                assert steps[0] == 'calling order(item="tea")', steps
                 assert steps[2].startswith("refused unlock")
                 volition("approve", folder, steps[1].split()[-1])
                 assert asking.communicate(timeout=30)[0] == "Ordered.\n"

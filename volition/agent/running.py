@@ -194,6 +194,7 @@ class Agent:
         if order not in ORDERS:
             raise ValueError(f"an order is one of {', '.join(ORDERS)}")
         await self._tell(Managed(order))
+
     async def ask(
         self, text: str, *, resume: bool = False, step: Callable[[str], object] = lambda line: None
     ) -> str:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Final, TypeVar
 
 from volition.agent.running import Agent, NotRunning, Outcome
+from volition.console.answering import Questions
 from volition.console.inspecting import Inspector
 from volition.console.server import Page, Refusal, Routes
-from volition.console.answering import Questions
 from volition.plans.program import LoadError
 
 T = TypeVar("T")

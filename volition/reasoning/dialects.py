@@ -33,7 +33,7 @@ async def on_a_thread(work: Callable[[], T]) -> T:
 
 
 def ask_ollama(model: ModelSettings, fields: Mapping[str, Any], limit: int) -> bytes:
-    """Send the fields of a chat completion to ``/api/chat``, and read ``limit`` bytes. It blocks."""
+    """Send the fields of a chat completion to ``/api/chat``, and read ``limit`` bytes."""
     import requests
 
     key = model.api_key.get_secret_value() if model.api_key else ""

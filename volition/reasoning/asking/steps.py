@@ -51,7 +51,7 @@ def open_dialogue(
 
 
 @internal_action("llm.private")
-def is_private(options: list[Term]) -> bool:
+def stays_local(options: list[Term]) -> bool:
     """Whether these options keep a task from hosted models."""
     return Options.of(options).private
 
