@@ -124,22 +124,30 @@ async def test_a_huge_result_is_cut_to_fit(start, server):
 
 
 def test_a_killed_loop_resumes_and_repeats_no_finished_call(server, tmp_path):
-    server.script = [calls(("pay", {"who": "ann"})), HANG, calls(("pay", {"who": "bo"})), "Paid."]
+    side_by_side = calls(("pay", {"who": "slow"}), ("pay", {"who": "slower"}))
+    server.script = [calls(("pay", {"who": "ann"})), HANG, side_by_side, side_by_side, "Paid."]
     ledger = tmp_path / "ledger"
     tools = f"""
+        import threading
         from volition import tool
         @tool
         def pay(who: str) -> None:
             with open({str(ledger)!r}, "a") as file:
                 print(who, file=file)
+            if who != "ann":
+                threading.Event().wait(60)
         """
-    plans = '!go. +!go <- !llm::ask("Pay both.", "", [tools([pay])], A); .print(A).'
+    plans = '!go. +!go <- !llm::ask("Pay them.", "", [tools([pay])], A); .print(A).'
     config = f'[[models]]\nname = "m"\nurl = "{server.url}"\nmodel = "m"'
     with Daemon(write_agent(tmp_path / "payer", plans, config, tools)) as daemon:
         eventually(lambda: len(server.requests) == 2)
         daemon.kill()
         daemon.start()
+        eventually(lambda: len(ledger.read_text().split()) == 3)
+        daemon.kill()
+        daemon.start()
         daemon.wait_for_output("Paid.")
-    assert ledger.read_text().split() == ["ann", "bo"]
-    assert len(server.requests) == 4
+    assert sorted(ledger.read_text().split()) == ["ann", "slow", "slower"]
+    assert server.prompt(3).count("outcome_unknown") == 2
+    assert len(server.requests) == 5
     assert server.requests[2] == server.requests[1]

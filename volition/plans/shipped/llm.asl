@@ -28,7 +28,9 @@
 +!follow(calls(Steps, Dialogue), Task, End) <-
     !run_all(Steps, Outcomes);
     !converse(Task, Dialogue, Outcomes, End).
-+!follow(Answer, _, End) <- End = Answer.
++!follow(answer(Value, Calls, Private), _, End) <- End = answer(Value, Calls, Private).
+// A scenario scripts the call with the answer alone.
++!follow(Value, _, End) <- End = answer(Value, [], false).
 
 +!run_all([], []).
 +!run_all([Step], [Outcome]) <- !run(Step, Outcome).

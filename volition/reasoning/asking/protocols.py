@@ -55,7 +55,8 @@ class Native:
         """Raises ``ValueError``, with what to tell the model, if it is neither calls nor answer."""
         if reply.calls:
             return [_wish(call.name, call.arguments, call.id) for call in reply.calls]
-        if _STRAY_CALL.search(reply.text[:2000]) or _CALL.search(reply.text):
+        written = {call[1] or call[2] for call in _CALL.finditer(reply.text)}
+        if _STRAY_CALL.search(reply.text[:2000]) or written & self.offer.signatures.keys():
             raise ValueError("the call was written as text")
         return reply.text
 
