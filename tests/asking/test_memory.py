@@ -2,12 +2,12 @@ import json
 from contextlib import aclosing, closing
 
 import pytest
-from volition.memory.longterm import LongTerm
-from volition.memory.settings import MemorySettings
 
 from tests.asking.web import Site
 from tests.daemon.daemon import Daemon, volition, write_agent
 from tests.reasoning.server import error
+from volition.memory.longterm import LongTerm
+from volition.memory.settings import MemorySettings
 from volition.reasoning.client import count_tokens
 from volition.store import SqliteStore
 

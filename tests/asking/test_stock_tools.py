@@ -6,10 +6,10 @@ from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
-from volition.tools.stock.calculator import calculator
 
 from tests.asking.web import Site
 from volition import LoadError
+from volition.tools.stock.calculator import calculator
 
 
 async def test_stock_tools_are_off_until_listed(start):

@@ -15,7 +15,7 @@ from volition.runtime import effects
 from volition.runtime.core import Core
 from volition.runtime.inputs import CaughtUp, Connection, Delivered, Input, Returned
 from volition.runtime.ports import Rows
-from volition.terms.model import Struct, struct
+from volition.terms.model import DEFAULT, Struct, struct
 from volition.terms.printing import brief
 from volition.testing.journal import Entry, log_line, logging_to
 from volition.testing.scripts import Scripts
@@ -166,7 +166,8 @@ class Bench:
                 self._inbox.append(Delivered((id,)))
                 self.publish(topic, payload.encode(), retain)
             case effects.Call(id, name, args):
-                call = struct(name, *args)
+                namespace, _, bare = name.rpartition("::")
+                call = struct(bare, *args, ns=namespace or DEFAULT)
                 self.journal.append(Entry(self.now, "call", f"calls {brief(call)}", call, id=id))
                 self._reply(*self.scripts.call(effect))
             case effects.Think():
