@@ -42,3 +42,10 @@ async def test_an_empty_or_huge_question_is_refused_clearly(start, server):
         with pytest.raises(ValueError, match=refusal):
             await agent.ask(text)
     assert not server.requests
+
+
+async def test_when_no_goal_fits_a_question_is_answered_and_an_order_is_declined(start, server):
+    server.script = ["order(pizza)"]
+    agent = (await start("+!cool(Room).", '[ask]\ntools = ["cool"]')).agent
+    assert await agent.interpret("How warm is it?") == {"goals": [], "declined": ""}
+    assert "not something I can do" in (await agent.interpret("Order a pizza."))["declined"]

@@ -78,13 +78,7 @@ def test_a_request_outlives_a_kill_and_its_plan_is_learned_listed_and_forgotten(
 
 def test_ask_confirms_a_goal_waits_for_it_and_can_decline(tmp_path, server):
     folder = office(tmp_path, server.url)
-    server.script = [
-        "order(pizza)",
-        "No.",
-        "heat(lab) # it is cold",
-        "heat(lab) # it is cold",
-        PLAN,
-    ]
+    server.script = ["order(pizza)", "heat(lab) # it is cold", "heat(lab) # it is cold", PLAN]
 
     def ask(text, typed):
         command = [COMMAND, "ask", folder, text]
@@ -92,8 +86,7 @@ def test_ask_confirms_a_goal_waits_for_it_and_can_decline(tmp_path, server):
 
     with Daemon(folder) as daemon:
         declined = volition("ask", folder, "Order a pizza.", "--yes")
-        assert declined.stderr == "No goal is adopted. That is not something I can do.\n"
-        assert declined.stdout == "No.\n"
+        assert (declined.returncode, declined.stdout) == (1, "That is not something I can do.\n")
         assert (ask("The lab is cold.", typed="").returncode, daemon.output) == (1, [])
         done = ask("The lab is cold.", typed="y\n")
         assert done.stdout == 'Goal: heat("lab") (it is cold)\nheat("lab") succeeded\n'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from volition.runtime.effects import Cancel, Consider, Think
 from volition.runtime.loop import Loop
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from volition.config import Config
     from volition.reasoning.client import Model
     from volition.reasoning.planner import Planner
+
+TO_ANSWER: Final = struct("declined", "")
+"""No goal fits, but the text can be answered in words."""
+QUESTION_MARKS: Final = frozenset("?\uff1f\u061f\u037e")
 
 
 class Thinking:
@@ -53,13 +57,17 @@ class Thinking:
         listed = self._loop.core.improvising.repertoire(allowed).signatures
         for name in set(allowed) - listed.keys():
             raise ValueError(f"[ask] tools lists {name}, which is no tool, action or goal")
-        if not any(isinstance(signature, Subgoal) for signature in listed.values()):
-            return [struct("declined", "")]
+        are_goals = [isinstance(signature, Subgoal) for signature in listed.values()]
+        if not any(are_goals):
+            return [TO_ANSWER]
         planner = self._planner or await self._load()
         returned = await planner.think(Consider(0, text, allowed), self._loop.core)
         if returned.failure:
             raise ValueError(returned.failure.message)
-        return [part for part in split_list(returned.value or 0)[0] if type(part) is Struct]
+        found = [part for part in split_list(returned.value or 0)[0] if type(part) is Struct]
+        # With no tool to carry out an order, a model could only claim to have done so.
+        answerable = not all(are_goals) or not QUESTION_MARKS.isdisjoint(text)
+        return [TO_ANSWER] if answerable and found[0].functor.name == "declined" else found
 
     async def close(self) -> None:
         """Abandon the open requests, which a restart makes again."""

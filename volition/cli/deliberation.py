@@ -120,8 +120,10 @@ def ask(
     with progress(lambda: "asking the model"):
         answer = _request(path, "/ask", {"text": text})
     if not answer["goals"]:
-        if answer["declined"]:
-            print(printable(f"No goal is adopted. {answer['declined']}"), file=sys.stderr)
+        if answer["declined"] and not resume:
+            print(printable(answer["declined"]))
+            print("For an answer in words, put it as a question.", file=sys.stderr)
+            raise typer.Exit(1)
         _answer(path, text, resume)
     for proposal in answer["goals"]:
         print(printable(f"Goal: {proposal['goal']} ({proposal['reason']})"), flush=True)
