@@ -34,6 +34,10 @@ TRY = "+!try(A) <- A; .print(ok). -!try(_)[error(E)] <- .print(E). "
         ("_)", "halt", "forbidden"),
         ("open(X)) :- X / 0 > 1", "open(1)", "forbidden"),
         ("open(X)) :- not X - 1 > 1", "open(hall)", "forbidden"),
+        ("open(X)) :- X > Limit", "open(1)", "forbidden"),
+        ("open(X)) :- X < 5", 'open("low")', "forbidden"),
+        ("open(X)) :- .number(X) & X < 5", 'open("low")', "ok"),
+        ('open(X)) :- X < "b"', "open(c)", "ok"),
         ("open(X)) :- endless(X)", "open(1)", "forbidden"),
     ],
 )
@@ -55,6 +59,14 @@ def test_a_guard_on_a_tool_covers_its_defaults_and_its_result(guard, step):
     parameters = {"what": {}, "force": {"default": True}}
     signatures["wipe"] = replace(signatures["wipe"], parameters=parameters, optional=1)
     assert agent.adopt(f"try({step})").lines == ["forbidden"]
+
+
+def test_a_free_variable_in_place_of_a_default_takes_the_result():
+    agent = Agent('+!go <- forecast("Oslo", T); .print(T).', tools=["forecast/2"])
+    signatures = agent.world.vocabulary.signatures
+    signatures["forecast"] = replace(signatures["forecast"], optional=1)
+    assert agent.adopt("go").answer_call(7).lines == ["7"]
+    assert agent.calls[0].args == ("Oslo",)
 
 
 def test_a_plan_cannot_declare_or_undo_a_guard():

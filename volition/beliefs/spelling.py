@@ -4,20 +4,25 @@ import re
 from typing import Final
 
 from volition.beliefs.solver import Goals, Next, Solver
+from volition.terms.errors import Failure
 from volition.terms.model import (
     FALSE,
+    SYNTAX,
     TRUE,
     Collection,
     Cons,
     Struct,
     Term,
+    Var,
     atom_name,
     deref,
     make_list,
     split_list,
     struct,
 )
+from volition.terms.printing import brief
 
+_ORDERINGS: Final = frozenset(("<", "<=", ">", ">="))
 _WHOLE: Final = re.compile(r"\s*[+-]?[0-9]{1,300}\s*")
 _NUMBER: Final = re.compile(r"\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*")
 
@@ -52,4 +57,15 @@ class SpellingBlindSolver(Solver):
 
     def step(self, goal: Term, rest: Goals) -> Next:
         """A formula that was passed as an argument may have been respelt as a string."""
+        if type(goal) is Struct and goal.functor.ns == SYNTAX and goal.functor.name in _ORDERINGS:
+            _check_comparable(*map(self.evaluate, goal.args))
         return super().step(struct(goal) if isinstance(goal, str) else goal, rest)
+
+
+def _check_comparable(left: Term, right: Term) -> None:
+    """Jason orders any two terms, but a guard must not let an action through by that accident."""
+    for side in (left, right):
+        if type(side) is Var:
+            raise Failure("constraint_failed", f"{side.name} has no value to compare")
+    if isinstance(left, (int, float)) != isinstance(right, (int, float)):
+        raise Failure("constraint_failed", f"{brief(left)} cannot be compared with {brief(right)}")

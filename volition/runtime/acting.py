@@ -13,7 +13,7 @@ from volition.runtime.revision import BDI
 from volition.runtime.waiting import bind_copy
 from volition.terms.convert import NULL, from_python
 from volition.terms.errors import Failure
-from volition.terms.model import Functor, Struct, Term, Var, check_headroom, is_plain
+from volition.terms.model import Functor, Struct, Term, Var, check_headroom, deref, is_plain
 from volition.terms.printing import brief
 from volition.terms.unification import rename, variables
 
@@ -84,7 +84,11 @@ class Acting:
                 raise Failure("action_failed", f"there is no action or tool {functor!r}")
             self._signatures[functor] = signature
         result, action = None, step
-        if functor.arity > len(signature.parameters):
+        if functor.arity > len(signature.parameters) or (
+            signature.result is not None
+            and functor.arity > signature.arities.start
+            and type(deref(step.args[-1])) is Var
+        ):
             shorter = Functor.of(functor.name, functor.arity - 1, functor.ns)
             result, action = step.args[-1], Struct(shorter, step.args[:-1])
         if not is_plain(action):
