@@ -9,7 +9,7 @@ from paho.mqtt.client import topic_matches_sub
 from volition.brokers.topics import Trie, disjoint
 from volition.config import Config
 from volition.terms.convert import to_python
-from volition.terms.model import TRUE, Var, struct
+from volition.terms.model import TRUE, struct
 
 DEVICES = Path(__file__).with_name("payloads.jsonl").read_text(encoding="utf-8").splitlines()
 UNCHANGED, REMOVED, REFUSED = "unchanged", "removed", "message"
@@ -104,11 +104,11 @@ def test_devices_that_share_a_topic_are_told_apart_by_key():
     fields = {name: {"type": "number", "path": name.lower()} for name in ("Id", "T", "H")}
     percept = {"belief": "air(Id, inside, T, H)", "fields": fields, "key": "Id"}
     key = (7, struct("inside"))
-    partial = read('{"id": 7, "t": 4}', **percept)
-    assert (partial.key, partial.args[2], type(partial.args[3])) == (key, 4, Var)
+    whole = read('{"id": 7, "t": 4, "h": 60}', **percept)
+    assert (whole.key, whole.args) == (key, (*key, 4, 60))
     unknown = read('{"id": 7, "t": null}', **percept)
     assert (unknown.key, unknown.args) == (key, None)
-    for payload in ('{"id": 7}', '{"t": 4}', '{"id": null, "t": 4}', ""):
+    for payload in ('{"id": 7}', '{"id": 7, "t": 4}', '{"t": 4}', '{"id": null, "t": 4}', ""):
         assert read(payload, **percept) is None
 
 

@@ -3,7 +3,6 @@
 from tests.harness import START, Agent, percept
 from volition.runtime import inputs
 from volition.runtime.ports import Limits
-from volition.terms.model import Var
 
 ECHO = '+t(_, V) <- .print("+", V).  -t(_, V) <- .print("-", V). '
 
@@ -79,12 +78,16 @@ def test_a_reading_is_as_old_as_its_timestamp(start):
     assert agent.advance("1m").lines == ["+2", "-2"]
 
 
-def test_a_field_that_a_message_lacks_keeps_its_value(start):
-    both = percept("air(T, H)", key=())
-    agent = start("", percepts=[both])
-    for args in [(Var(), 40), (20, 50), (Var(), 60)]:
-        agent.feed(inputs.Perceived("air", (inputs.Reading(both, (), args),)))
-    assert agent.values("air(20, X)") == [60]
+def test_an_initial_belief_that_is_edited_does_not_join_a_reading(start):
+    agent = sensor(start, "t(a, 0).").perceive("t(a, 7)")
+    assert sorted(agent.reload("t(a, 1). t(b, 2).").values("t(_, X)")) == [2, 7]
+    assert agent.crash(source="t(a, 3).").values("t(_, X)") == [7]
+
+
+def test_ignoring_wild_values_does_not_hide_an_unknown(start):
+    agent = sensor(start, "bdi::ignored(t(_, -127)). bdi::ignored(t(_, V)) :- V > 100.")
+    agent.perceive("t(a, 1)").perceive("t(a, -127)").perceive("t(a, 500)")
+    assert agent.perceive("t(a, _)").lines == ["+1", "-1"]
 
 
 def test_an_ignored_percept_is_dropped_for_as_long_as_a_ttl_belief_says(start):

@@ -92,7 +92,6 @@ class _Sensor:
             for name, field in settings.fields.items()
         )
         self.key_fields = frozenset(settings.key)
-        self.value_fields = frozenset(settings.fields) - self.key_fields
         args = percept.pattern.args
         lone = [arg.name for arg in args if isinstance(arg, Var)]
         self.lone = lone if len(lone) == len(args) else None
@@ -116,7 +115,7 @@ class _Sensor:
             else:
                 values[name] = value
         complete = len(values) == len(self.levels) + len(self.fields)
-        if not complete and not self._says_enough(values, unknown):
+        if not complete and not (unknown and self._names_a_belief(values)):
             return None
         percept = self.percept
         if complete and self.lone is not None:
@@ -127,11 +126,8 @@ class _Sensor:
         sent_at = None if self.time is None else self._sent_at(payload)
         return Reading(percept, key, None if unknown else args, sent_at)
 
-    def _says_enough(self, values: dict[str, Term], unknown: bool) -> bool:
-        """Whether a message that lacks some values still names a belief and has news of it."""
-        if self.percept.kind != "belief" or not self.key_fields.issubset(values):
-            return False
-        return unknown or not self.value_fields.isdisjoint(values)
+    def _names_a_belief(self, values: dict[str, Term]) -> bool:
+        return self.percept.kind == "belief" and self.key_fields.issubset(values)
 
     def _sent_at(self, payload: Payload) -> float | None:
         raw = self.time.find(payload.document()) if self.time else None

@@ -17,8 +17,7 @@ class Reading:
     key: tuple[Term, ...]
     """The values of the arguments at ``percept.key``."""
     args: tuple[Term, ...] | None
-    """All the literal's arguments, or None for "unknown". A field that the message lacks, while
-    it has others, is a ``Var``: the belief keeps its earlier value there."""
+    """All the literal's arguments, or None for "unknown"."""
     sent_at: float | None = None
     """The device's timestamp, in milliseconds since 1970."""
 

@@ -139,7 +139,7 @@ class Loading:
             table = core.base.table(belief.functor)
             if belief.functor.ns == BDI:
                 core.revision.add(table, belief, first=False)
-            else:
+            elif not core.perception.supersedes(belief):
                 core.revision.insert(table, belief, FROM_FILES, first=False)
         except Failure as failure:
             core.log("error", "a belief was left out", belief=brief(term), cause=failure.message)

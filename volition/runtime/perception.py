@@ -76,15 +76,17 @@ class Perception:
     def _is_ignored(self, reading: Reading) -> bool:
         if not self._ignored.rows:
             return False
-        functor = reading.percept.pattern.functor
-        given = dict(zip(reading.percept.key, reading.key, strict=True))
-        args = reading.args or tuple(given.get(at, Var()) for at in range(functor.arity))
+        functor, args = reading.percept.pattern.functor, reading.args
+        if args is None:
+            # A free variable would match a rule for wild values, and so keep a dead reading alive.
+            device = self.devices[reading.percept].get(reading.key)
+            given = dict(zip(reading.percept.key, reading.key, strict=True))
+            free = tuple(given.get(at, Var()) for at in range(functor.arity))
+            args = (device and device.args) or free
         return self._core.holds(Struct(IGNORED, (Struct(functor, args),)))
 
     def _raise(self, percept: Percept, args: Key, cause: Cause) -> None:
         core, functor = self._core, percept.pattern.functor
-        if any(type(arg) is Var for arg in args):
-            return
         if percept.debounce:
             literal = Struct(functor, args)
             timer = ("debounce", show(literal))
@@ -99,11 +101,6 @@ class Perception:
     def _believe(self, reading: Reading, age: float, message: Perceived, cause: Cause) -> None:
         core, percept = self._core, reading.percept
         device, args = self.devices[percept].get(reading.key), reading.args
-        if args is not None and Var in map(type, args):
-            if device is None or device.args is None:
-                return
-            pairs = zip(args, device.args, strict=True)
-            args = tuple([old if type(new) is Var else new for new, old in pairs])
         if device and message.retained and args == device.args:
             return
         device = device or self._new_device(reading, message.topic)
@@ -145,6 +142,15 @@ class Perception:
         self.set_timer(self._take_on(device))
         if device.stale_at is None and device.unknown_at is None and not self._current(device):
             self._silent[device.percept][device] = None
+
+    def supersedes(self, fact: Belief) -> bool:
+        """Whether a device has spoken for this fact's key, so that an initial value is too late."""
+        return fact.plain and any(
+            percept.pattern.functor is fact.functor
+            and tuple(fact.args[at] for at in percept.key) in devices
+            for percept, devices in self.devices.items()
+            if devices
+        )
 
     def _table(self, device: Device) -> Table:
         return self._core.base.table(device.percept.pattern.functor)
