@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness import Agent, percept
+from volition.runtime import views
 from volition.runtime.ports import Limits, StoreError
 
 DEEP = "f(" * 170 + "0" + ")" * 170
@@ -99,6 +100,12 @@ def test_a_hold_carries_on_when_another_rule_on_the_same_belief_goes(edit):
     kept = RING + 't(a, 1). bdi::wanted(ring) :- bdi::held(t(a, 1), "10s"). '
     agent = Agent('other(K) :- bdi::held(t(K, 1), "1h"). ' + kept).advance("4s")
     assert edit(agent, kept).advance("6s").lines == ["ring"]
+
+
+def test_the_listed_plans_are_the_agents_own():
+    agent = Agent('{ include("fusion.asl") } !go. +!go <- .add_plan({ +!new }).')
+    listed = [(plan["origin"], plan["file"]) for plan in views.plans(agent.rows)]
+    assert listed == [("library", "plans.asl"), ("library", "added")]
 
 
 def test_plans_that_the_agent_added_or_removed_stay_so(edit):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 from volition.runtime.ports import Rows
@@ -123,18 +124,20 @@ def describe_wait(
 
 
 def plans(rows: Rows) -> View:
-    """The plan library in order, with each plan's record. Needs ``meta`` and ``plans``."""
+    """The agent's own plans in order, with each one's record. Needs ``meta`` and ``plans``."""
     stored = rows.get("plans", {})
     found = []
     for hash, file, line in json.loads(rows.get("meta", {}).get("library", "{}")).get("plans", ()):
         if file.endswith("/shipped/llm.asl"):  # every agent with a model has these
+            continue
+        if PurePath(file).parts[-4:-1] == ("volition", "plans", "shipped"):
             continue
         row, terms = decoded(stored[hash])
         successes, failures = json.loads(stored.get(hash + RECORD, "[0,0]"))
         found.append(
             {
                 "id": hash,
-                "origin": row["origin"],
+                "origin": "library",
                 "file": file,
                 "line": line,
                 "successes": successes,
