@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.daemon.daemon import COMMAND, Daemon, environment, listed, volition, write_agent
 from tests.mosquitto import Mosquitto, free_port
+from volition.console.client import request
 
 CONFIG = """
 [[percepts]]
@@ -159,3 +160,22 @@ def test_the_shell_completes_commands():
     asking = {"_VOLITION_COMPLETE": "complete_bash", "COMP_WORDS": "volition w", "COMP_CWORD": "1"}
     done = subprocess.run([COMMAND], env=environment() | asking, capture_output=True, text=True)
     assert done.stdout.split() == ["why"]
+
+
+def test_messages_wait_while_paused_and_a_step_takes_one(tmp_path, broker):
+    def step_until_believed():
+        request(folder, "/step", {})
+        return request(folder, "/beliefs", {})["beliefs"]
+
+    folder = agent(tmp_path, broker)
+    with broker.client("#") as device, Daemon(folder) as daemon:
+        device.wait_for_status("cold room")
+        request(folder, "/pause", {"paused": True})
+        device.publish("site/a/temp", '{"t": 9}')
+        device.publish("site/b/temp", '{"t": 9}')
+        assert [belief["text"] for belief in daemon.wait_until(step_until_believed)] == [
+            'temp("a",9)'
+        ]
+        assert not request(folder, "/overview", {})["timeline"]
+        request(folder, "/pause", {"paused": False})
+        assert device.wait_for("site/+/fan", 2) == ["ON", "ON"]

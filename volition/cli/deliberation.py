@@ -19,14 +19,17 @@ app = typer.Typer()
 
 @app.command()
 def plans(
-    path: Annotated[Path, typer.Argument(metavar="[export] PATH", help="The agent's folder.")],
-    exported: Annotated[Path | None, typer.Argument(metavar="", hidden=True)] = None,
+    path: Annotated[
+        Path,
+        typer.Argument(metavar="PATH", help="The agent's folder, or export and then the folder."),
+    ],
+    exported: Annotated[Path | None, typer.Argument(metavar="FOLDER", hidden=True)] = None,
     as_json: AsJson = False,
     forget: Annotated[str, typer.Option(metavar="ID", help="Remove this learned plan.")] = "",
 ) -> None:
     """List the agent's plans, written and learned, with their records.
 
-    With export, print the learned ones as AgentSpeak, for review.
+    As volition plans export FOLDER, print the learned ones as AgentSpeak, for review.
     """
     from volition.runtime import learning, views
 

@@ -1,6 +1,7 @@
 """What the inspector shows of a running agent. No answer grows with the size of the agent."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -27,6 +28,7 @@ SHOWN: Final = 100
 MAX_FRAMES: Final = 12
 SEARCHED_PER_TURN: Final = 300
 """Beliefs that a search reads before it lets the agent run."""
+_SCALARS: Final = frozenset((int, float, str))
 
 Json = dict[str, Any]
 
@@ -72,13 +74,12 @@ class Inspector:
         tables = sorted(_tables(self._core), key=lambda table: len(table.rows))
         found: list[Belief] = []
         for table in tables:
-            for turn, row in enumerate(list(islice(table.rows, None if words else SHOWN + 1))):
+            rows = list(islice(table.rows, None if words else SHOWN + 1))
+            for start in range(0, len(rows), SEARCHED_PER_TURN):
                 if len(found) > SHOWN:
                     break
-                if row.body is None and _mentions(row, words):
-                    found.append(row)
-                if turn % SEARCHED_PER_TURN == 0:
-                    await asyncio.sleep(0)
+                found += _mentioning(rows[start : start + SEARCHED_PER_TURN], words)
+                await asyncio.sleep(0)
         listed = sorted(map(_belief, found[:SHOWN]), key=lambda belief: belief["text"])
         return {"beliefs": listed, "more": len(found) > SHOWN}
 
@@ -175,9 +176,19 @@ def _tables(core: Core) -> Iterable[Table]:
     return [t for t in tables if t.rows and t.functor.ns != "bdi" and t.functor.ns[0] != "#"]
 
 
-def _mentions(row: Belief, words: list[str]) -> bool:
-    text = brief(Struct(row.functor, row.args), 2000).lower() if words else ""
-    return all(word in text for word in words)
+def _mentioning(rows: list[Belief], words: list[str]) -> list[Belief]:
+    """Those facts of one table whose text holds all the words."""
+    name = repr(rows[0].functor).rpartition("/")[0].lower()
+    # Printing a term is slow, so Python's own text for plain values rules most of them out first.
+    for piece in re.findall(r"[a-z0-9]+", " ".join(words)):
+        if piece not in name:
+            rows = [r for r in rows if piece in repr(r.args).lower() or not _is_flat(r)]
+    texts = ((row, brief(Struct(row.functor, row.args), 2000).lower()) for row in rows)
+    return [row for row, text in texts if row.body is None and all(word in text for word in words)]
+
+
+def _is_flat(row: Belief) -> bool:
+    return _SCALARS.issuperset(map(type, row.args))
 
 
 def _belief(row: Belief) -> Json:
