@@ -149,6 +149,16 @@ PROGRAMS = {
         "sum(A, B, A + B). +!main : sum(1, 2) > 2 <- .print(plus(sum(1, 2), 4) * 2).",
         "14",
     ),
+    "a hard deadline fails a slow goal and leaves a quick one": (
+        "+!main <- !g(10)[hard_deadline(50)]; .wait(99); !g(99)[hard_deadline(50)]. "
+        "+!g(T) <- .wait(T); .print(T). -!g(_)[error(E)] <- .print(E).",
+        "10 deadline_reached",
+    ),
+    "a namespace has properties": (
+        "+!main <- .namespace_set_prop(n, k, 1); .namespace_set_prop(n, k, 2); "
+        ".namespace_get_prop(n, K, V); .namespace_get_prop(n, j, W, 0); .print(K, V, W).",
+        "k20",
+    ),
     "an initial belief can compute": ("n(2 * 3). +!main : n(6) <- .print(yes).", "yes"),
     "a rule can remember its answers": (
         "fib(0, 0). fib(1, 1). fib(N, F) :- N > 1 & fib(N - 1, A) & fib(N - 2, B) & F = A + B & "
@@ -365,3 +375,11 @@ def test_an_endless_plan_leaves_turns_for_the_others():
     +!main <- for (.range(I, 1, 1000)) { X = I }; .print(done).
     """
     assert Agent(source).lines == ["done"]
+
+
+def test_a_step_includes_a_file_once_for_each_namespace(tmp_path):
+    module = tmp_path / "counter.asl"
+    module.write_text("n(0). +!up : n(N) <- -+n(N + 1); .print(N + 1).")
+    source = f"""!main. +!main <- .include("{module}", a); .include("{module}", B);
+        !a::up; !a::up; !B::up; .include("{module}"); !up."""
+    assert run(source, crash_every_cycle=True).split() == ["1", "2", "1", "1"]

@@ -173,10 +173,6 @@ def test_nothing_that_jason_would_load_stops_a_lone_file():
     assert [problem.severity for problem in problems(text, strict=False)] == ["warning"] * 6
 
 
-def test_a_hard_deadline_is_not_ignored_in_silence():
-    assert_one("!g[hard_deadline(5)]. +!g.", "warning", "hard_deadline(5)", "has no effect")
-
-
 def test_a_plan_for_another_agent_may_name_its_actions():
     found = problems("+!g <- .send(bo, tellHow, [{ +!h : ready <- dig }]).")
     assert [problem for problem in found if ".send" not in problem.message] == []

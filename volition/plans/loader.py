@@ -13,7 +13,7 @@ from volition.plans.lexer import Mistake, tokens
 from volition.plans.namespaces import Scope, in_namespace
 from volition.plans.parser import Sentence, problem_of, source_of
 from volition.plans.patterns import expand, is_pattern
-from volition.plans.program import Clause, LoadError, Place, Problem, Program, Source
+from volition.plans.program import MODULE, Clause, LoadError, Place, Problem, Program, Source
 from volition.terms.errors import Failure
 from volition.terms.model import DEFAULT, TRUE, Struct, Term, atom_name
 from volition.terms.printing import plain_text
@@ -150,6 +150,25 @@ class _File:
         program.clauses.append(sentence.clause(program.places))
         if last != ".":
             self._missing_stop(last)
+        if ".include" in sentence.words:
+            self._read_modules(program.clauses[-1])
+
+    def _read_modules(self, clause: Clause) -> None:
+        """Read the files that a plan will include, since a running agent reads none."""
+        program = self.loader.program
+        for step in structures(clause.term):
+            if not (step.functor.internal and step.functor.name == ".include" and step.args):
+                continue
+            name, place = step.args[0], program.place(step) or clause.place
+            if not isinstance(name, str):
+                raise _mistake(place, ".include needs the file's name, written out in quotes")
+            if name not in program.modules:
+                loader = _Loader(self.loader.folders)
+                module = program.modules[name] = loader.program
+                module.modules = program.modules
+                _File(loader, self.source, self.folder, Scope())._include(name, MODULE, place)
+                program.files += module.files
+                program.problems += module.problems
 
     def _recover(self, words: list[Token], problem: Problem) -> None:
         """Report a sentence that cannot be read, unless it is several that lack full stops."""

@@ -8,7 +8,20 @@ Actions are the agent's, in any namespace. The goals and conditions that a ``bdi
 from dataclasses import dataclass, field
 from typing import Final
 
-from volition.terms.model import DEFAULT, FALSE, SYNTAX, TRUE, Functor, Struct, Term, Var, struct
+from volition.terms.model import (
+    DEFAULT,
+    FALSE,
+    SYNTAX,
+    TRUE,
+    Cons,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    make_list,
+    split_list,
+    struct,
+)
 from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, NEGATED, PLAN, RELATIONS, form_name
 
 _NAMING_ARGUMENT: Final = {
@@ -41,6 +54,20 @@ def in_namespace(literal: Term, namespace: str) -> Term:
     if namespace == DEFAULT:
         return literal
     return Struct(IN_NAMESPACE, (struct(namespace), literal))
+
+
+def moved(term: Term, old: str, new: str) -> Term:
+    """A term with all that it has in one namespace put in another."""
+    if type(term) is Cons:
+        items, tail = split_list(term)
+        return make_list([moved(item, old, new) for item in items], tail)
+    if type(term) is not Struct:
+        return term
+    if term == struct(old):
+        return struct(new)
+    args, annots = (tuple(moved(p, old, new) for p in ps) for ps in (term.args, term.annots))
+    copy = Struct(term.functor, args, annots)
+    return in_namespace(copy, new) if term.functor.ns == old else copy
 
 
 @dataclass

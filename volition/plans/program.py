@@ -6,9 +6,11 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from volition.terms.model import Struct, Term
+
+MODULE: Final = "@module"
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,8 @@ class Program:
     """Every file that was read, included ones too."""
     places: dict[int, Place] = field(default_factory=dict)
     """Where each structure of the clauses stands, by its ``id``."""
+    modules: dict[str, Program] = field(default_factory=dict)
+    """The files that steps ``.include``, read ahead into the namespace ``MODULE``."""
 
     def place(self, term: Term) -> Place | None:
         """Where a structure of these clauses was written."""

@@ -235,7 +235,7 @@ class Goals:
         elif goal.impossible and (goal.state, Signal.IMPOSSIBLE, goal.declared.commit) in TABLE:
             self.signal(goal, Signal.IMPOSSIBLE)
         elif chosen := core.machine.select(*event, goal.tried):
-            self.try_option(goal, Frame(*chosen, *event, (), root))
+            self.try_option(goal, Frame(chosen[0], chosen[1], *event, (), root))
         elif not (core.improvising.request(it, goal) or self._delegate(it, goal)):
             self.signal(goal, Signal.NO_OPTION)
 

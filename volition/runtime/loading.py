@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Final
 from volition.beliefs.base import Belief
 from volition.plans.compiler import with_source
 from volition.plans.library import Plan
-from volition.plans.program import Program
+from volition.plans.namespaces import moved
+from volition.plans.program import MODULE, Program
 from volition.runtime.intention import Cause
 from volition.runtime.revision import BDI, new_belief
 from volition.terms.errors import Failure
@@ -35,11 +36,12 @@ class Loading:
         """Plans that the agent has added, each with whether it went before the others."""
         self.removed: set[str] = set()
         """The hashes of the files' plans that the agent has removed."""
+        self._modules: dict[str, Program] = {}
         self.files_unsaved = self.library_unsaved = False
 
     def load_plans(self, program: Program) -> None:
         """Replace the library. A plan that has not changed keeps its record."""
-        core = self._core
+        core, self._modules = self._core, program.modules
         old = {plan.hash: plan for plan in core.library.ranks if plan.origin == "library"}
         plans = [
             Plan(c.term, core.solver, (c.place.source.name, c.place.line), place_of=program.place)
@@ -74,6 +76,20 @@ class Loading:
         self.library_unsaved = True
         self._note_observers()
         return plan
+
+    def include(self, name: str, namespace: str) -> None:
+        """Add the beliefs, plans and goals of a file that a step includes."""
+        if name not in self._modules:
+            raise Failure("ia_failed", f'no plan file says .include("{name[:100]}")')
+        for clause in self._modules[name].clauses:
+            term = moved(clause.term, MODULE, namespace)
+            assert type(term) is Struct
+            if clause.kind == "plan":
+                self.add_plan(term)
+            elif clause.kind == "goal":
+                self._post(term)
+            else:
+                self._core.revision.believe(term, FROM_FILES, first=False)
 
     def remove_plans(self, plans: list[Plan]) -> None:
         """Take plans out of the library. Those of the files stay out until they are edited."""

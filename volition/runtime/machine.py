@@ -161,7 +161,7 @@ class Machine:
     ) -> Frame | None:
         """``!g``. As the last step, the new frame may take the place of a finished one."""
         relevant = self._goals[functor]
-        if relevant.attention or relevant.tags or f.depth >= self._max_depth:
+        if relevant.attention or relevant.tags or annots is not SELF or f.depth >= self._max_depth:
             return self._achieve_with_care(f, relevant, args, annots, free, last)
         # This is ``select`` for plans with no annotations: a call here costs a tenth of a subgoal.
         mark = len(self._trail) if free else 0
@@ -199,7 +199,7 @@ class Machine:
         free: Sequence[Var],
         last: bool,
     ) -> Frame | None:
-        """A goal that is declared or that someone follows, or whose plans have annotations."""
+        """A goal that is declared or that someone follows, or with annotations on it or its plans."""
         core = self._core
         if relevant.attention:
             goal = Struct(relevant.functor, args, annots)

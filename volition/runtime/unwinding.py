@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from volition.plans.compiler import SELF
 from volition.plans.library import HOLDS, Plan, Relevant
 from volition.plans.vocabulary import action_name
 from volition.runtime.events import GOALS
@@ -23,6 +24,7 @@ from volition.runtime.intention import (
     Marks,
 )
 from volition.runtime.machine import Args
+from volition.terms.durations import duration
 from volition.terms.errors import Failure
 from volition.terms.model import Struct, Term, Var, annotation, deref, struct
 from volition.terms.printing import brief
@@ -42,13 +44,18 @@ class Unwinding:
         self._core = core
         self.broken: list[tuple[Intention, Frame]] = []
         """Frames whose ``during`` has stopped holding."""
+        core.timers.handlers["hard_deadline"] = self._deadline_reached
 
     def push(self, it: Intention, frame: Frame) -> None:
         """Put a frame on top. One with ``marks`` comes back to ``leave``; others just return."""
         core, plan = self._core, frame.plan
         if frame.depth > core.world.limits.goal_depth and plan.origin != "runtime":
             raise Failure("limit_exceeded", f"goals are nested too deep at {brief(frame.literal)}")
-        if plan.flags or core.observing or core.goals.is_option(frame):
+        deadline = self._hard_deadline(frame)
+        if deadline is not None:
+            due = core.now + deadline
+            core.timers.set(_hard_timer(it, frame), due, struct("frame", it.id, frame.depth))
+        if plan.flags or core.observing or deadline is not None or core.goals.is_option(frame):
             frame.marks = Marks()
             priority = self._priority(frame)
             if priority is not None:
@@ -57,6 +64,26 @@ class Unwinding:
         self.mark(it, frame, 1)
         if core.observing and plan is not core.stand_in:
             core.events.observe_frame(frame, it.cause, "executing")
+
+    def _hard_deadline(self, frame: Frame) -> float | None:
+        """The milliseconds in ``!g[hard_deadline(Ms)]``."""
+        length = None if frame.annots is SELF else annotation(frame.annots, "hard_deadline")
+        if (
+            length is not None
+            and frame.relevant.op == "+!"
+            and not self._core.goals.is_option(frame)
+        ):
+            with suppress(Failure):
+                return duration(length)
+        return None
+
+    def _deadline_reached(self, timer: Struct) -> None:
+        id, depth = timer.args
+        assert type(id) is int
+        it = self._core.scheduler.intentions[id]
+        frame = next(frame for frame in it.frames() if frame.depth == depth)
+        failure = Failure("deadline_reached", f"{brief(frame.literal)} took too long")
+        self.abort(it, frame, Ending.of(failure))
 
     def _priority(self, frame: Frame) -> float | None:
         try:
@@ -87,7 +114,11 @@ class Unwinding:
         """Whether a finished frame can go before the plan that it posted has run."""
         flags = frame.plan.flags
         harmless = flags.isdisjoint(HOLDS) and flags - {"utility"} <= successor.flags
-        return harmless and not self._core.goals.is_option(frame)
+        return (
+            harmless
+            and self._hard_deadline(frame) is None
+            and not self._core.goals.is_option(frame)
+        )
 
     def no_plan(
         self, it: Intention, relevant: Relevant, args: Args, annots: Args, free: Sequence[Var]
@@ -197,6 +228,7 @@ class Unwinding:
             self.mark(it, frame, -1)
             self._unwatch(frame)
             core.claims.release(it, frame)
+            core.timers.cancel(_hard_timer(it, frame))
             if marks.priority is not None:
                 it.priority = marks.priority
         if ending.kind in _STATES and frame.relevant.op != BRANCH:
@@ -317,6 +349,10 @@ def _as_run(statement: Struct, frame: Frame) -> Term:
             if isinstance(value, (int, float, str)) or (value.plain and value.size < 50):
                 known[var] = value
     return rename(unprefixed(statement), known)
+
+
+def _hard_timer(it: Intention, frame: Frame) -> tuple[str, str]:
+    return "hard_deadline", f"{it.id} {frame.depth}"
 
 
 def _overrides(new: Ending, old: Ending) -> bool:

@@ -24,10 +24,6 @@ def check(survey: Survey) -> None:
     for uses in survey.calls.values():
         for use in uses:
             _check_call(survey, use)
-    for goal, use in survey.each(Role.POSTED):
-        if deadline := annotations(goal).get("hard_deadline"):
-            advice = "Declare the goal, with a deadline: bdi::goal(...)[deadline(...)]."
-            survey.report("warning", deadline, use.clause, "hard_deadline has no effect", advice)
     mentioned = _mentioned(survey)
     _check_goals(survey, mentioned)
     _check_beliefs(survey, mentioned)
@@ -153,7 +149,9 @@ def _check_beliefs(survey: Survey, mentioned: set[str]) -> None:
     supplied = {p.pattern.functor for p in percepts if p.kind == "belief"}
     supplied |= literals[Role.FACT].keys() | literals[Role.ADDED].keys()
     known = {repr(functor) for functor in supplied | events}
-    adds_unseen = bool(survey.open[Role.ADDED] or survey.open[Role.FACT])
+    adds_unseen = bool(
+        survey.open[Role.ADDED] or survey.open[Role.FACT] or ".include" in survey.calls
+    )
     adds_unseen |= any(name in survey.calls for name in _READS_TEXT)
     talks = any(name in survey.calls for name in _TALKS)
     talks |= Functor.of("accepts", 3, "bdi") in literals[Role.FACT]

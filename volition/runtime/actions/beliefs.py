@@ -15,6 +15,8 @@ from volition.terms.order import sort_key
 from volition.terms.printing import brief, show
 from volition.terms.unification import rename, resolve, unifiable
 
+_PROPERTY = Functor.of("property", 3, "#namespace")
+
 
 @internal_action(".findall")
 def findall(agent: Core, template: Quoted, formula: Quoted, answers: Term) -> Match:
@@ -129,6 +131,32 @@ def namespace(agent: Core, name: Term) -> Iterator[Match]:
     """Each namespace that has a belief."""
     used = [f.ns for f, table in agent.base.tables.items() if table.rows and may_stand_for(name, f)]
     return ((name, struct(ns)) for ns in dict.fromkeys(["default", *used]))
+
+
+@internal_action(".namespace_set_prop")
+def set_property(agent: Core, namespace: Struct, key: Struct, value: Term) -> None:
+    """Give a namespace a property."""
+    stepping(agent)
+    table = agent.base.table(_PROPERTY)
+    for old in list(table.lookup((0, 1), (namespace, key))):
+        agent.base.delete(table, old)
+    agent.base.insert(table, new_belief(Struct(_PROPERTY, (namespace, key, value))), first=False)
+
+
+@internal_action(".namespace_get_prop")
+def get_property(
+    agent: Core,
+    namespace: Struct,
+    key: Term,
+    value: Term | None = None,
+    default: Term | None = None,
+) -> Iterator[Match]:
+    """Each key of a namespace, with its value; or the default, for a key that it lacks."""
+    asked = Struct(_PROPERTY, (namespace, key, Var() if value is None else value))
+    rows = _rows(agent, Struct(_PROPERTY, (namespace, key, Var())))
+    if not rows and value is not None and default is not None:
+        yield value, default
+    yield from ((asked, rename(row.literal)) for row in rows)
 
 
 def _answer(agent: Core, id: int, yes: bool) -> bool:

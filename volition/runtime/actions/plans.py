@@ -13,6 +13,7 @@ from volition.runtime.cycle import INTENTIONS
 from volition.runtime.effects import Print
 from volition.terms.errors import Failure
 from volition.terms.model import (
+    DEFAULT,
     NIL,
     TRUE,
     Cons,
@@ -20,7 +21,9 @@ from volition.terms.model import (
     Nil,
     Struct,
     Term,
+    Var,
     annotation,
+    atom_name,
     make_list,
     struct,
 )
@@ -93,6 +96,21 @@ def remove_plan(agent: Core, labels: Term, source: Term | None = None) -> bool:
     ]
     agent.loading.remove_plans(doomed)
     return bool(doomed) or labels is NIL
+
+
+@internal_action(".include")
+def include(agent: Core, name: str, namespace: Term | None = None) -> Match | None:
+    """Add a file's beliefs, plans and goals, in a namespace. A free variable gets a new one."""
+    stepping(agent)
+    if type(namespace) is Var:
+        made = f"module_{agent.next_id()}"
+        agent.loading.include(name, made)
+        return namespace, struct(made)
+    into = DEFAULT if namespace is None else atom_name(namespace)
+    if into is None or into.startswith("#"):
+        raise Failure("ia_failed", "a namespace is named by an atom, such as tank")
+    agent.loading.include(name, into)
+    return None
 
 
 @internal_action(".plan_label")
