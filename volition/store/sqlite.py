@@ -17,6 +17,8 @@ from volition.store.migrations import APPLICATION_ID, FORMAT
 
 WAL_LIMIT: Final = 8 * 2**20
 """The size in bytes that the write-ahead log shrinks back to after a large commit."""
+CHECKPOINT_PAGES: Final = 300
+"""A checkpoint holds up the commit that causes it. At SQLite's 1,000 pages that takes 6 ms."""
 SLOW_SECONDS: Final = 0.001
 T = TypeVar("T")
 
@@ -39,6 +41,7 @@ class SqliteStore:
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.execute("PRAGMA synchronous = FULL")
             self._db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT}")
+            self._db.execute(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
             self._syncer = stack.enter_context(ThreadPoolExecutor(1, "volition-store"))
             self._resources = stack.pop_all()
 
