@@ -199,7 +199,7 @@ class Machine:
         free: Sequence[Var],
         last: bool,
     ) -> Frame | None:
-        """A goal that is declared or that someone follows, or with annotations on it or its plans."""
+        """A goal that is declared, followed or annotated, or whose plans are annotated."""
         core = self._core
         if relevant.attention:
             goal = Struct(relevant.functor, args, annots)
