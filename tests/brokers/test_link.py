@@ -49,6 +49,22 @@ async def test_the_backlog_comes_in_order_between_connecting_and_catching_up(bro
     assert agent.heard == numbers(2500)
 
 
+async def test_the_status_ends_the_backlog_where_the_marker_is_withheld(
+    tmp_path, protocol, monkeypatch
+):
+    monkeypatch.setattr("volition.brokers.inbox.QUIET", 600)
+    (tmp_path / "acl").write_text(f"topic readwrite in/#\ntopic readwrite {STATUS}\n")
+    with Mosquitto(tmp_path, f"acl_file {tmp_path}/acl") as broker:
+        agent = StandIn(broker.url, protocol=protocol, catch_up="10m")
+        async with agent:
+            await agent.caught_up()
+        with broker.client() as device:
+            await send_all(device, numbers(100))
+        async with agent:
+            await agent.caught_up()
+    assert (agent.heard, agent.inputs[-1]) == (numbers(100), CaughtUp())
+
+
 async def test_a_retained_message_is_heard_before_catching_up_on_the_first_start(broker, protocol):
     with broker.client() as device:
         device.publish("in/x", "9.5", retain=True)

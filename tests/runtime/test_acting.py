@@ -112,6 +112,11 @@ def test_the_authors_plans_can_answer(asking):
     assert asking.believe("button(true)").lines == ["not_approved", "ok"]
 
 
+def test_an_id_that_comes_back_as_text_answers_too(asking):
+    id = asking.adopt("try(pay(20))").pending[0]["id"]
+    assert asking.adopt(f'try(.approve("{id}"))').lines == ["ok", "ok"]
+
+
 def test_a_request_is_withdrawn_when_its_intention_ends(asking):
     id = asking.adopt("try(pay(20))").pending[0]["id"]
     assert asking.adopt("stop").pending == [] and asking.core.next_due is None

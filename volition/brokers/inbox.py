@@ -29,6 +29,7 @@ class Inbox:
         reader: PerceptReader,
         receipts: Receipts,
         marker_topic: str,
+        status_topic: str,
         catch_up: float,
         wake: Callable[[], None],
     ) -> None:
@@ -39,6 +40,8 @@ class Inbox:
         self._reader = reader
         self._receipts = receipts
         self._marker_topic = marker_topic
+        self._status_topic = status_topic
+        self._markers_return = False
         self._catch_up = catch_up
         self._wake = wake
         self._queue: deque[tuple[Session, Message, int] | Session | None] = deque()
@@ -106,8 +109,15 @@ class Inbox:
         if mid and session is self.session:
             self._owed.append(mid)
         if topic == self._marker_topic:
+            self._markers_return = True
             ours = session is self.session and payload == session.marker.encode()
             return self._caught_up() if ours and self._backlog else None
+        if topic == self._status_topic and self._backlog and not self._markers_return:
+            # Access rules may withhold the marker. Our "online" queues behind the backlog too.
+            fresh = session is self.session and not header & (packets.RETAIN | packets.DUP)
+            if fresh and payload == b"online":
+                self._waited_enough = True
+                self._wake()
         item = self._reader.read(topic, payload, header & packets.RETAIN != 0)
         if item is None or not mid:
             return item

@@ -51,7 +51,12 @@ class MqttLink:
         self._receipts = Receipts(receipts)
         self._wake: Callable[[], None] = lambda: None
         self._inbox = Inbox(
-            reader, self._receipts, self._marker, settings.catch_up, lambda: self._wake()
+            reader,
+            self._receipts,
+            self._marker,
+            self._status,
+            settings.catch_up,
+            lambda: self._wake(),
         )
         self._session: Session | None = None
         self._up: bool | None = None
@@ -69,7 +74,8 @@ class MqttLink:
 
     def follow(self, reader: PerceptReader) -> None:
         """Subscribe to the reader's filters, as they are now."""
-        self._filters = disjoint([*reader.filters, tuple(self._marker.split("/"))])
+        own = [tuple(topic.split("/")) for topic in (self._marker, self._status)]
+        self._filters = disjoint([*reader.filters, *own])
         if self._session is not None:
             self._session.wire.close("reconnecting, to subscribe to more topics")
 

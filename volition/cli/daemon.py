@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import io
 import os
 import signal
 import sys
@@ -37,6 +38,8 @@ def run_agents(paths: Sequence[Path], dry_run: bool = False) -> int:
         society = Society(list(agents), prepare)
     except ValueError as error:
         complain(str(error))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # or a kill loses what tools have printed
     sys.setswitchinterval(SWITCH_SECONDS)
     code = 1
     with asyncio.Runner() as runner:

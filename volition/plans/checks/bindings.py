@@ -152,5 +152,7 @@ class _Flow:
     def _action(self, step: Struct) -> None:
         signature = self.survey.vocabulary.signatures.get(action_name(step.functor))
         inputs = len(signature.parameters) if signature else 0
+        if signature and signature.result is not None and len(step.args) > signature.arities.start:
+            inputs = min(inputs, len(step.args) - 1)  # The result may follow left-out defaults.
         for index, arg in enumerate(step.args):
             (self.need if index < inputs else self._bind)(arg, step)

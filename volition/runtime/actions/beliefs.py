@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from volition.beliefs.base import Belief
 from volition.beliefs.builtins import Match, Quoted, function, internal_action
+from volition.beliefs.spelling import canonical
 from volition.beliefs.walking import may_stand_for
 from volition.runtime.actions.steps import stepping
 from volition.runtime.core import Core
@@ -159,18 +160,19 @@ def get_property(
     yield from ((asked, rename(row.literal)) for row in rows)
 
 
-def _answer(agent: Core, id: int, yes: bool) -> bool:
+def _answer(agent: Core, id: Term, yes: bool) -> bool:
     stepping(agent)
-    return agent.approvals.answer(id, yes)
+    number = canonical(id)  # An id that came back in a topic or a payload is text.
+    return type(number) is int and agent.approvals.answer(number, yes)
 
 
 @internal_action(".approve")
-def approve(agent: Core, id: int) -> bool:
+def approve(agent: Core, id: Term) -> bool:
     """Say yes to an entry of ``bdi::pending``."""
     return _answer(agent, id, True)
 
 
 @internal_action(".reject")
-def reject(agent: Core, id: int) -> bool:
+def reject(agent: Core, id: Term) -> bool:
     """Say no to an entry of ``bdi::pending``."""
     return _answer(agent, id, False)
