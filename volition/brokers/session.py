@@ -53,7 +53,7 @@ class Session:
         self._listener = listener
         self._id_format = epoch.encode() + b"-%d"
         self._suspect = suspect
-        self._alone = False
+        self._alone = self._answered = False
         self._waiting: deque[Publish] = deque()
         self._subscribing: dict[int, str] = {}
         self._mid = 0
@@ -121,6 +121,9 @@ class Session:
 
     def _on_burst(self) -> None:
         self._send_waiting()
+        if self._answered:  # Nothing of ours follows a PUBACK, to carry TCP's acknowledgement.
+            self._answered = False
+            self.wire.confirm()
         self._listener.burst()
 
     def _on_packet(self, header: int, body: bytes, whole: bool) -> None:
@@ -129,6 +132,7 @@ class Session:
             mid, topic, payload = packets.read_publish(header, body, self._v5)
             self._listener.message((header, mid, topic, payload if whole else None))
         elif kind == packets.PUBACK:
+            self._answered = True
             if message := self.in_flight.pop(body[0] << 8 | body[1], None):
                 refused = len(body) > 2 and body[2] >= packets.FAILED
                 self._end(message, packets.reason(body[2]) if refused else None)

@@ -1,8 +1,10 @@
 """An open connection on the event loop: large reads, gathered writes and the keep-alive."""
 
 import asyncio
+import socket
 import ssl
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Final
 
 from volition.brokers import packets
@@ -70,6 +72,17 @@ class Wire:
                 self._loop.add_writer(self._fd, self.flush)
             else:
                 self._loop.remove_writer(self._fd)
+
+    def confirm(self) -> None:
+        """Have TCP acknowledge what was read now, and not in 40 ms.
+
+        Until then a broker without ``TCP_NODELAY``, as Mosquitto is by default, sends nothing more.
+        """
+        if hasattr(socket, "TCP_QUICKACK") and not (self._outgoing or self.closed.done()):
+            same = socket.socket(socket.AF_INET, socket.SOCK_STREAM, 0, self._fd)
+            with suppress(OSError):
+                same.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+            same.detach()
 
     def set_reading(self, reading: bool) -> None:
         """While this is off, TCP holds the broker back."""
