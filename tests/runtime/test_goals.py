@@ -3,9 +3,12 @@
 import pytest
 
 from tests.harness import Agent
+from volition.plans.parser import parse_term
 from volition.runtime import inputs
+from volition.runtime.effects import Cancel
 from volition.runtime.goal_rules import ANY, TABLE, Signal, State
 from volition.runtime.goals import Goals
+from volition.runtime.inputs import Returned
 
 COLD_ROOM = """
 bdi::goal(cool(Room))[after("10m"), settle("15m")].
@@ -298,3 +301,21 @@ def test_a_suspended_goal_still_meets_its_deadline_and_runs_its_failure_plan(sta
     agent = start("""bdi::goal(g)[deadline("1m")]. !g.  -!g[error(E)] <- .print(E).
         @[finally(.print(off))] +!g <- .suspend.""")
     assert agent.advance("1m").lines == ["off", "deadline"]
+
+
+def test_a_deadline_cuts_slow_deliberation_short_and_the_late_plan_is_discarded():
+    source = """
+    bdi::goal(stop)[deadline("2s"), improvise([coast])].
+    bdi::achieved(stop) :- stopped.
+    -!stop[error(deadline)] <- brake.
+    """
+    agent = Agent(source, actions=["coast", "brake"]).adopt("stop").advance(1999)
+    (request,) = agent.thoughts
+    assert agent.published == []
+
+    agent.advance(1)
+    assert agent.published == ["brake"]
+    assert Cancel(request.id) in agent.effects
+
+    agent.feed(Returned(request.id, parse_term("[coast]"))).advance("1m")
+    assert agent.published == ["brake"]
