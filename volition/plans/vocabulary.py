@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from volition.beliefs.builtins import Builtins
-from volition.terms.model import Functor, Struct, struct
+from volition.terms.convert import from_python
+from volition.terms.model import Functor, Struct, Var, struct
 from volition.terms.printing import show
 from volition.terms.unification import rename, variables
 
@@ -68,6 +69,18 @@ class Vocabulary:
     percepts: tuple[Percept, ...] = ()
     outside_goals: tuple[Struct, ...] = ()
     """Goals that ``agent.toml`` posts, from schedules and the like."""
+
+    def spellings(self, step: Struct) -> list[Struct]:
+        """The literals by which a guard may name a step: with its defaults, and its result."""
+        signature = self.signatures.get(action_name(step.functor))
+        if signature is None or len(signature.arities) == 1:
+            return [step]
+        functor, schemas = step.functor, list(signature.parameters.values())[len(step.args) :]
+        left_out = [from_python(s["default"]) if "default" in s else Var() for s in schemas]
+        args = (*step.args, *left_out, Var())
+        return [
+            Struct(Functor.of(functor.name, n, functor.ns), args[:n]) for n in signature.arities
+        ]
 
 
 def action_name(functor: Functor) -> str:

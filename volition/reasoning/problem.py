@@ -178,7 +178,9 @@ class Problem:
         return (steps, rest) if rest else ([], self._missing)
 
     def _guards(self) -> list[str]:
-        patterns = [s for p in self._repertoire.patterns() for s in self._simulation.spellings(p)]
+        patterns = [
+            s for p in self._repertoire.patterns() for s in self._simulation.vocabulary.spellings(p)
+        ]
         rules = (
             brief(rule.term).replace("bdi::forbidden", "", 1).replace(":-", "when", 1)
             for rule in self._simulation.declarations("forbidden", 1)

@@ -130,7 +130,8 @@ class Relaxation:
         if step not in self._numbers:
             simulation, proofs = self._simulation, self._grounder.proofs
             parts = [
-                self._any(proofs(bdi("forbidden", s)), False) for s in simulation.spellings(step)
+                self._any(proofs(bdi("forbidden", s)), False)
+                for s in simulation.vocabulary.spellings(step)
             ]
             if simulation.has_precondition(step):
                 parts.append(self._any(proofs(bdi("possible", simulation.declared(step))), True))

@@ -11,7 +11,7 @@ from volition.runtime.inputs import Returned
 from volition.runtime.intention import Intention, Wait
 from volition.runtime.revision import BDI
 from volition.runtime.waiting import bind_copy
-from volition.terms.convert import NULL, from_python
+from volition.terms.convert import NULL
 from volition.terms.errors import Failure
 from volition.terms.model import Functor, Struct, Term, Var, check_headroom, deref, is_plain
 from volition.terms.printing import brief
@@ -111,7 +111,7 @@ class Acting:
             return False
         self._core.asking = self._guards
         try:
-            for form in self._forms(action):
+            for form in self._core.world.vocabulary.spellings(action):
                 self._guards.refuel()
                 if self._guards.holds(Struct(kind, (form,))):
                     return True
@@ -122,20 +122,6 @@ class Acting:
         finally:
             self._core.asking = self._core.solver
         return False
-
-    def _forms(self, action: Struct) -> list[Struct]:
-        """A guard on a tool may name its defaults and its result, whatever the step left out."""
-        functor = action.functor
-        signature = self._core.world.vocabulary.signatures.get(action_name(functor))
-        if signature is None or signature.kind == "action":
-            return [action]
-        schemas = list(signature.parameters.values())[functor.arity :]
-        left_out = [from_python(s["default"]) if "default" in s else Var() for s in schemas]
-        args = (*action.args, *left_out, Var())
-        return [
-            Struct(Functor.of(functor.name, arity, functor.ns), args[:arity])
-            for arity in signature.arities
-        ]
 
     def _call(self, it: Intention, id: int, name: str, action: Struct) -> None:
         self.calls[id] = it

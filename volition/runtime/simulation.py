@@ -15,7 +15,6 @@ from volition.beliefs.solver import OutOfFuel, Solver
 from volition.beliefs.spelling import SpellingBlindSolver
 from volition.beliefs.walking import is_computed, structures
 from volition.plans.vocabulary import Vocabulary, action_name
-from volition.terms.convert import from_python
 from volition.terms.errors import Failure
 from volition.terms.model import (
     SOURCE_PERCEPT,
@@ -187,21 +186,11 @@ class Simulation:
         """Whether a guard would stop the step. One that cannot be evaluated does."""
         self.enter(state)
         try:
-            return any(self._guard.holds(bdi("forbidden", s)) for s in self.spellings(step))
+            return any(
+                self._guard.holds(bdi("forbidden", s)) for s in self.vocabulary.spellings(step)
+            )
         except Failure:
             return True
-
-    def spellings(self, step: Struct) -> list[Struct]:
-        """The literals by which a guard may name a step: with its defaults, and its result."""
-        signature = self.vocabulary.signatures.get(action_name(step.functor))
-        if signature is None or len(signature.arities) == 1:
-            return [step]
-        functor, schemas = step.functor, list(signature.parameters.values())[len(step.args) :]
-        left_out = [from_python(s["default"]) if "default" in s else Var() for s in schemas]
-        args = (*step.args, *left_out, Var())
-        return [
-            Struct(Functor.of(functor.name, n, functor.ns), args[:n]) for n in signature.arities
-        ]
 
     def effects(self, state: State, step: Struct) -> dict[Struct, bool]:
         """The facts that the step would make true or false. Adding wins over deleting."""

@@ -111,7 +111,9 @@ class Verifier:
         return [bdi("possible", simulation.declared(call))] if declared else []
 
     def _unguarded(self, call: Struct) -> list[Term]:
-        return [form("not", bdi("forbidden", s)) for s in self.simulation.spellings(call)]
+        return [
+            form("not", bdi("forbidden", s)) for s in self.simulation.vocabulary.spellings(call)
+        ]
 
     def _needs(self, call: Struct, state: State, foreseen: bool) -> list[Term]:
         """After a step with unknown effects, what sensors report is waited for, not assumed."""

@@ -46,11 +46,24 @@ _KEPT: Final = {
     "pending": 3,
     "record": 3,
     "undelivered": 1,
+    "proposed": 3,
+    "declined": 2,
 }
 _ARITIES: Final = _DECLARED | _KEPT
 _DURATIONS: Final = ("after", "settle", "deadline", "retry")
 _FOR_GOALS: Final = dict.fromkeys(
-    (*_DURATIONS, "doc", "commit", "priority", "improvise", "delegate", "finally", "source"), 1
+    (
+        *_DURATIONS,
+        "doc",
+        "commit",
+        "priority",
+        "improvise",
+        "approval",
+        "delegate",
+        "finally",
+        "source",
+    ),
+    1,
 )
 _FOR_PLANS: Final = {
     **dict.fromkeys(("finally", "during", "claims", "priority", "utility", "settle", "doc"), 1),
