@@ -226,3 +226,24 @@ def test_a_lone_plan_file_can_be_tested(tmp_path):
     a.advance("1h")
     a.expect(print="go")
     assert a.plans_never_run == [f"{tmp_path}/a.asl:2 +!unused"]
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload", "reason"),
+    [
+        ("z2m/Hall", {"humidity": 80}, "no percept has this topic. The nearest is z2m/hall."),
+        ("z2m/hall", {"Humidity": 80}, "z2m/hall: the payload has no humidity"),
+        ("z2m/hall", {"humidity": 50}, "H > 70 is false: 50 > 70"),
+    ],
+)
+def test_a_failure_says_why_a_message_led_to_nothing(agent, topic, payload, reason):
+    config = """
+        [[percepts]]
+        topic = "z2m/hall"
+        belief = "damp(H)"
+        fields.H = { path = "humidity", type = "number" }
+    """
+    a = agent('bdi::wanted(dry) :- damp(H) & H > 70.\n+!dry <- fan("hall", "ON").', config)
+    a.send(topic, payload)
+    with pytest.raises(AssertionError, match=reason):
+        a.expect(action="fan(_, _)")

@@ -90,7 +90,7 @@ class VirtualAgent:
         if every is not None and parse_duration(every) < 1:
             raise Mistake('every must be "1ms" or longer', "every")
         data, turn = encode(payload), object()
-        self._repeating[topic] = turn
+        self._repeating[topic], self._bench.sent[topic] = turn, data
 
         def publish() -> None:
             if self._repeating[topic] is turn:

@@ -29,7 +29,7 @@ class Bench:
     """Does what the daemon's loop does, and notes all of it in ``journal``."""
 
     def __init__(self, definition: Definition, program: Program, start: float) -> None:
-        self._definition = definition
+        self.definition = definition
         self._program = program
         self._start = start
         self.now = 0.0
@@ -40,6 +40,8 @@ class Bench:
         self.journal: list[Entry] = []
         self.ran: set[tuple[str, int]] = set()
         """The file and line of each plan that has run."""
+        self.sent: dict[str, bytes] = {}
+        """The test's latest message on each topic."""
         self.retained: dict[str, bytes] = {}
         self._tickets: dict[int, tuple[Struct, int]] = {}
         self._inbox: deque[Input] = deque()
@@ -58,7 +60,7 @@ class Bench:
 
     def boot(self) -> None:
         """Start a core from the last commit."""
-        time, world = self._start + self.now, self._definition.world
+        time, world = self._start + self.now, self.definition.world
         self.core = Core(self._program, world, self.rows, now=time, wall=time, seed=1)
         if world.has_broker:
             self.link(self.reachable)
@@ -90,10 +92,10 @@ class Bench:
             self._backlog.append((topic, payload))
 
     def _read(self, topic: str, payload: bytes, retained: bool) -> None:
-        assert self._definition.config is not None
+        assert self.definition.config is not None
         logs: list[effects.Log] = []
         with logging_to(logs):
-            perceived = self._definition.config.reader.read(topic, payload, retained)
+            perceived = self.definition.config.reader.read(topic, payload, retained)
         for log in logs:
             self._log(log)
         if perceived:

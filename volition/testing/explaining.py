@@ -1,16 +1,24 @@
 """The account of a failed check: what happened, and why."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
 from itertools import islice
 from typing import Final
 
 from volition.beliefs.walking import structures
+from volition.brokers.payloads import ABSENT, Payload
+from volition.brokers.percepts import PerceptSettings
+from volition.brokers.topics import Trie
 from volition.runtime import explaining, views
 from volition.runtime.core import Core
+from volition.runtime.declarations import WANTED
 from volition.runtime.goal_rules import State
+from volition.runtime.onlooker import Onlooker
 from volition.runtime.ports import Rows
 from volition.terms.durations import show_duration
-from volition.terms.model import Term
+from volition.terms.model import Struct, Term
+from volition.terms.printing import brief
 from volition.testing.bench import Bench
 from volition.testing.journal import Entry, timeline
 
@@ -27,8 +35,10 @@ def account(
         "what happened (> to the agent, < from it)": timeline([*bench.journal, now]),
     }
     if bench.core and not culprit:
+        sections["what it could not use"] = _few(list(_unused(bench)))
         sections["what it believes"] = _few(_beliefs(bench.rows, formula))
         sections["what it wants"] = _few(list(_desires(bench.core)))
+        sections["what it does not want"] = _few(list(_unwanted(bench.core)))
         doing = [line for it in views.intentions(bench.rows) for line in it["text"].split("\n")]
         sections["what it is doing"] = _few(doing) or ["nothing"]
     lines = [headline]
@@ -46,6 +56,40 @@ def _chain(rows: Rows, culprit: Entry) -> Iterator[str]:
     trace = explaining.entries(rows)
     if culprit.id and (entry := explaining.find(trace, culprit.id)):
         yield from explaining.as_text(explaining.chain(trace, entry), times=False)
+
+
+def _unused(bench: Bench) -> Iterator[str]:
+    """The test's messages that the daemon would pass over in silence, each with the reason."""
+    if (config := bench.definition.config) is None:
+        return
+    heard: Trie[PerceptSettings] = Trie()
+    for percept in config.percepts:
+        heard.add(percept.topic.levels, percept)
+    for topic, data in bench.sent.items():
+        if percepts := heard.find(topic.split("/")):
+            absent = [_absent_path(p, Payload(data, config.limits.nesting)) for p in percepts]
+            if all(absent):
+                yield f"{topic}: the payload has no {' or '.join(absent)}"
+        elif not topic.startswith("volition/"):
+            near = get_close_matches(topic, [p.topic.text for p in config.percepts], 1)
+            advice = f" The nearest is {near[0]}." if near else ""
+            yield f"{topic}: no percept has this topic.{advice}"
+
+
+def _absent_path(percept: PerceptSettings, payload: Payload) -> str:
+    with suppress(ValueError):  # An unreadable payload is in the log already.
+        for path in filter(None, (field.path for field in percept.fields.values())):
+            if payload.document() is not None and path.find(payload.document()) is ABSENT:
+                return path.text
+    return ""
+
+
+def _unwanted(core: Core) -> Iterator[str]:
+    """For each kind of goal of which none is wanted, the condition that fails."""
+    onlooker = Onlooker(core, explaining.LOOK_STEPS)
+    heads = {brief(row.args[0]): row.args for row in core.base.table(WANTED).rows}
+    for args in islice(heads.values(), MAX_LINES):
+        yield from onlooker.obstacle(Struct(WANTED, args))
 
 
 def _beliefs(rows: Rows, formula: Term | None) -> list[str]:
