@@ -15,10 +15,10 @@ from volition.console.routes import routes
 
 @pytest.fixture
 async def post(tmp_path):
-    def send(route, body, token):
+    def send(route, body, token, method):
         with closing(HTTPConnection("127.0.0.1", address["port"], 20)) as connection:
             headers = {"Authorization": f"Bearer {token or address['token']}"}
-            connection.request("POST", route, body, headers)
+            connection.request(method, route, body, headers)
             response = connection.getresponse()
             return response.status, json.load(response)
 
@@ -28,7 +28,9 @@ async def post(tmp_path):
     ):
         address = json.loads((tmp_path / ADDRESS_FILE).read_text())
         assert stat.S_IMODE((tmp_path / ADDRESS_FILE).stat().st_mode) == 0o600
-        yield lambda route, body, token=None: asyncio.to_thread(send, route, body, token)
+        yield lambda route, body, token=None, method="POST": asyncio.to_thread(
+            send, route, body, token, method
+        )
     assert not (tmp_path / ADDRESS_FILE).exists()
 
 
@@ -47,6 +49,7 @@ async def test_bad_requests_are_refused_by_name_and_the_next_is_served(post, mon
     ]:
         answered, answer = await post(route, body, token)
         assert (answered, list(answer)) == (status, ["error"])
+    assert await post("/overview", None, method="GET") == (405, {"error": "use POST /overview"})
     assert await post("/goal", good) == (200, {"succeeded": True, "reason": ""})
 
 

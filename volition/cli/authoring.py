@@ -42,7 +42,8 @@ def init(
         "Then, in another terminal, give it a goal and see what it believes:\n\n"
         f"  volition goal {where} 'report(\"kitchen\", 28)' --wait\n"
         f"  volition beliefs {where}\n\n"
-        f"Edit {folder / 'plans' / 'main.asl'} while it runs: each save is reloaded."
+        f"Edit {folder / 'plans' / 'main.asl'} while it runs: each save is reloaded.\n"
+        f"Run its scenarios, with no broker: volition test {where}"
     )
 
 

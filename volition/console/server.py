@@ -138,6 +138,8 @@ class _Handler:
             raise Refusal("the token is missing or wrong", HTTPStatus.UNAUTHORIZED)
         route = f"{request.method.decode()} {request.target.decode().partition('?')[0]}"
         if route not in self._routes:
+            if (posted := f"POST {route.partition(' ')[2]}") in self._routes:
+                raise Refusal(f"use {posted}", HTTPStatus.METHOD_NOT_ALLOWED)
             raise Refusal(f"there is no {route}", HTTPStatus.NOT_FOUND)
         return route
 
