@@ -94,7 +94,7 @@ def test_a_goal_that_has_not_started_says_what_stands_in_its_way():
     assert "must stay wanted for another 6m" in why_not(agent, goal)
     assert "is pursued" in why_not(agent.advance("7m"), goal)
     assert "given up, and is tried again in 4m" in why_not(agent.advance("30m"), goal)
-    assert "there is no plan for heat" in why_not(agent, "heat")
+    assert "there is no plan for +!heat" in why_not(agent, "heat")
 
 
 def test_a_condition_that_has_not_held_long_enough_is_named():
@@ -161,3 +161,33 @@ def test_a_flood_of_choices_is_recorded_without_its_reasons():
 def test_an_action_in_a_finally_says_how_its_plan_ended():
     agent = Agent("!go. @[finally(off)] +!go <- ?power.", actions=["off"])
     assert "in a finally, after the plan's end (test_goal_failed: power" in why(agent)[-1]
+
+
+def test_a_clean_up_leads_back_to_the_reading_that_achieved_the_goal():
+    source = """\
+        bdi::goal(warm)[settle("1h")].
+        bdi::wanted(warm) :- temp(_, T) & T < 18.
+        bdi::achieved(warm) :- temp(_, T) & T > 20.
+        @[finally(heater("OFF"))] +!warm <- heater("ON").
+    """
+    agent = Agent(source, actions=["heater/1"], percepts=["temp(Room, T)"])
+    agent.perceive('temp("a", 16)').advance("1m").perceive('temp("a", 21)')
+    lines = [" ".join(line.split()) for line in why(agent)]
+    at = lines.index('belief temp("a",21)')
+    assert lines[at + 1 : at + 3] == ["test 21 > 20", "end warm was achieved"]
+    assert 'action heater("OFF")' in lines[at:]
+
+
+def test_a_missing_percept_is_traced_to_its_topic():
+    assert "is not believed; it comes from site/{Room}/climate" in why_not(coldroom(), 'cool("a")')
+
+
+def test_a_belief_shows_which_of_its_plans_apply():
+    source = '+temp(R, T) : T > 25 <- fan(R).\n+temp(R, T) <- .print("fine").'
+    agent = Agent(source, actions=["fan/1"], percepts=["temp(Room, T)"]).perceive('temp("a", 20)')
+    steps = explaining.belief_now(agent.core, parse_term('temp("a", _)'))
+    assert [step["text"] for step in steps[1:]] == [
+        "+temp(R,T) does not apply",
+        "+temp(R,T) applies",
+    ]
+    assert "20 > 25" in steps[1]["details"][0]

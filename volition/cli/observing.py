@@ -15,8 +15,8 @@ app = typer.Typer()
 Subject = Annotated[
     str | None,
     typer.Argument(
-        metavar="[ID|GOAL]",
-        help="An action, intention or approval by its id, or a goal such as 'cool(\"a\")'.",
+        metavar="[ID|TERM]",
+        help="An id, or a goal, action or belief such as 'cool(\"a\")'.",
     ),
 ]
 
@@ -38,20 +38,26 @@ def why(
     if subject is None or (subject.isascii() and subject.isdigit() and len(subject) < 20):
         steps = _from_trace(folder, int(subject) if subject else None, listing)
     else:
-        steps = _goal(folder, subject.strip().lstrip("+!").removesuffix("."))
+        steps = _from_agent(folder, subject)
     if as_json:
         print(json.dumps(steps))
     else:
         sys.stdout.writelines(f"{printable(line)}\n" for line in explaining.as_text(steps))
 
 
-def _from_trace(folder: Path, id: int | None, listing: bool) -> list[dict[str, Any]]:
+def _trace(folder: Path) -> list[dict[str, Any]]:
     from volition import store
     from volition.runtime import explaining
 
     if not (folder / STATE).exists():
         complain(f"{folder} has never run")
-    trace = explaining.entries(store.read(folder / STATE, ["trace"]))
+    return explaining.entries(store.read(folder / STATE, ["trace"]))
+
+
+def _from_trace(folder: Path, id: int | None, listing: bool) -> list[dict[str, Any]]:
+    from volition.runtime import explaining
+
+    trace = _trace(folder)
     if listing:
         return explaining.listing(trace)
     entry = explaining.find(trace, id)
@@ -61,23 +67,32 @@ def _from_trace(folder: Path, id: int | None, listing: bool) -> list[dict[str, A
     return explaining.chain(trace, entry)
 
 
-def _goal(folder: Path, goal: str) -> list[dict[str, Any]]:
+def _from_agent(folder: Path, text: str) -> list[dict[str, Any]]:
     from volition.console.client import Absent, ConsoleError, request
 
     try:
-        steps: list[dict[str, Any]] = request(folder, "/why", {"goal": goal})
+        steps: list[dict[str, Any]] = request(folder, "/why", {"goal": text})
         return steps
     except Absent:
-        from volition.agent.stored import stored_core
-        from volition.console.inspecting import explain_goal
-
         print("The agent is not running, so this is from its stored state.", file=sys.stderr)
-        try:
-            return explain_goal(stored_core(folder), goal)
-        except ValueError as error:
-            complain(str(error))
+        return _from_state(folder, text)
     except ConsoleError as error:
         complain(str(error))
+
+
+def _from_state(folder: Path, text: str) -> list[dict[str, Any]]:
+    from volition.agent.stored import stored_core
+    from volition.console.subjects import subject
+    from volition.runtime import explaining
+
+    core = stored_core(folder)
+    try:
+        kind, term = subject(core, text)
+    except ValueError as error:
+        complain(str(error))
+    if kind == "action":
+        return explaining.latest_action(_trace(folder), term)
+    return explaining.PRESENT[kind](core, term)
 
 
 @app.command()

@@ -11,15 +11,14 @@ from volition import store
 from volition.agent.layout import STATE
 from volition.agent.running import Agent
 from volition.beliefs.base import Belief, Table
-from volition.plans.parser import parse_term
-from volition.plans.program import LoadError
+from volition.console.subjects import subject
 from volition.runtime import explaining, learning
 from volition.runtime.approvals import PENDING
 from volition.runtime.core import Core
 from volition.runtime.intention import JOINS, Frame, Intention
 from volition.runtime.ports import Rows, StoreError
+from volition.runtime.trace import Entry
 from volition.runtime.views import describe_wait
-from volition.terms.errors import Failure
 from volition.terms.model import Struct, annotation
 from volition.terms.printing import brief, plain_text
 
@@ -94,22 +93,29 @@ class Inspector:
         return await asyncio.to_thread(lambda: view(self._stored("learned", "usage")))
 
     async def why_goal(self, text: str) -> list[explaining.Step]:
-        """Where a goal stands."""
-        return explain_goal(self._core, text)
+        """Where a goal or a belief stands, or the chain for the latest such action."""
+        kind, term = subject(self._core, text)
+        if kind == "action":
+            trace = await self._trace()
+            return await asyncio.to_thread(explaining.latest_action, trace, term)
+        return explaining.PRESENT[kind](self._core, term)
 
     async def why_entry(self, number: int, id: int) -> list[explaining.Step]:
         """The chain for an entry of the timeline, or for the latest one with an id."""
-        recent = list(self._core.trace.recent)
+        trace = await self._trace()
 
         def explain() -> list[explaining.Step]:
-            older = explaining.entries(self._stored("trace"))
-            trace = [entry for entry in older if recent and entry["n"] < recent[0]["n"]] + recent
             entry = next((e for e in trace if e["n"] == number), None) or explaining.find(trace, id)
             if entry is None:
                 raise ValueError("the trace holds nothing about this")
             return explaining.chain(trace, entry)
 
         return await asyncio.to_thread(explain)
+
+    async def _trace(self) -> list[Entry]:
+        recent = list(self._core.trace.recent)
+        older = await asyncio.to_thread(lambda: explaining.entries(self._stored("trace")))
+        return [entry for entry in older if recent and entry["n"] < recent[0]["n"]] + recent
 
     async def pause(self, paused: bool) -> Json:
         """Stop running cycles, or carry on."""
@@ -127,17 +133,6 @@ class Inspector:
             return store.read(self._agent.folder / STATE, tables)
         except StoreError as error:
             raise ValueError(str(error)) from None
-
-
-def explain_goal(core: Core, text: str) -> list[explaining.Step]:
-    """Where a goal, given as text, stands. Raises ``ValueError`` if the text is no goal."""
-    try:
-        term = parse_term(text)
-        if type(term) is not Struct or not term.functor.plain:
-            raise ValueError(f'{text[:100]} is neither an id nor a goal, such as cool("a")')
-        return explaining.goal_now(core, Struct(term.functor, term.args))
-    except (LoadError, Failure) as error:
-        raise ValueError(f"this is not a goal: {error}") from None
 
 
 def counts(core: Core) -> dict[str, int]:

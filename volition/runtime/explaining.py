@@ -6,7 +6,11 @@ import json
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
+from volition.beliefs.base import Belief
 from volition.plans.compiler import SELF
+from volition.plans.parser import parse_term
+from volition.plans.program import LoadError
+from volition.plans.vocabulary import action_name
 from volition.runtime.declarations import ACHIEVED, IMPOSSIBLE, WANTED
 from volition.runtime.desires import Goal
 from volition.runtime.goal_rules import State
@@ -14,7 +18,7 @@ from volition.runtime.onlooker import Onlooker
 from volition.runtime.ports import Rows
 from volition.runtime.trace import MAX_FRAMES, Entry, row_order
 from volition.terms.durations import show_duration
-from volition.terms.model import Functor, Struct
+from volition.terms.model import SOURCE_PERCEPT, Functor, Struct
 from volition.terms.printing import brief
 from volition.terms.unification import unifiable
 
@@ -27,6 +31,8 @@ Step: TypeAlias = dict[str, Any]
 MAX_PLANS: Final = 20
 LOOK_STEPS: Final = 20_000
 _MESSAGE: Final = "a message on "
+_TURNS: Final = ("failed", "thought", "achieved", "given up", "dropped")
+"""What changes the course of an intention, and so explains its later steps."""
 _LAST_STEPS: Final = {
     "action": ("action", "{}"),
     "received": ("message", "{} was received"),
@@ -75,13 +81,14 @@ def chain(trace: list[Entry], entry: Entry) -> list[Step]:
     steps = _origin(links[0])
     for link in links:
         if link is entry:
-            steps += [_last(other) for other in earlier if _led_to(other, entry)][-MAX_FRAMES:]
+            for other in [other for other in earlier if _led_to(other, entry)][-MAX_FRAMES:]:
+                steps += [*_grounds(other), _last(other)]
         steps += [*_plans(link), *_grounds(link), _last(link)]
     return steps
 
 
 def _led_to(other: Entry, entry: Entry) -> bool:
-    return other["kind"] in ("failed", "thought") and other["intention"] == entry["intention"]
+    return other["kind"] in _TURNS and other["intention"] == entry["intention"]
 
 
 def _step(step: str, text: str, details: list[str] | None = None, **more: object) -> Step:
@@ -177,12 +184,54 @@ def goal_now(core: Core, term: Struct) -> list[Step]:
         if not _declares(core, kind, term):
             continue
         if not (obstacle := onlooker.obstacle(formula)):
-            grounds = onlooker.grounds(formula)
-            facts = [g if isinstance(g, str) else brief(Struct(g.functor, g.args)) for g in grounds]
+            facts = _facts(onlooker.grounds(formula))
             steps.append(_step("rule", f"{brief(formula)} holds", facts))
         elif kind is ACHIEVED and goal:
             steps.append(_step("rule", obstacle[0], [line[2:] for line in obstacle[1:]]))
-    return steps + _options(core, onlooker, term)
+    return steps + _options(core, onlooker, "+!", Struct(term.functor, term.args, SELF))
+
+
+def belief_now(core: Core, term: Struct) -> list[Step]:
+    """Whether a belief holds, and which plans would answer its coming."""
+    onlooker = Onlooker(core, LOOK_STEPS)
+    percepts = [p for p in core.world.vocabulary.percepts if p.pattern.functor is term.functor]
+    event = Struct(term.functor, term.args, (SOURCE_PERCEPT,) if percepts else SELF)
+    if percepts and all(percept.kind == "event" for percept in percepts):
+        first = _step("event", f"{brief(term)} comes from {percepts[0].topic}")
+    elif obstacle := onlooker.obstacle(term):
+        first = _step("belief", obstacle[0], [line.removeprefix("  ") for line in obstacle[1:]])
+    else:
+        grounds = onlooker.grounds(term)
+        first = _step("belief", f"{brief(term)} holds", _facts(grounds))
+        if grounds and not isinstance(fact := grounds[0], str) and fact.functor is term.functor:
+            event = fact.literal
+    return [first, *_options(core, onlooker, "+", event)]
+
+
+PRESENT: Final = {"goal": goal_now, "belief": belief_now}
+"""What is explained from the beliefs of the moment."""
+
+
+def latest_action(trace: list[Entry], term: Struct) -> list[Step]:
+    """The latest time that an action was taken or stopped by a guard."""
+    for entry in reversed(trace):
+        if entry["kind"] in ("action", "forbidden", "approval") and _is_about(entry, term):
+            return chain(trace, entry)
+    text = f"the trace holds no {brief(term)}. Ask about the goal or belief whose plan has it."
+    return [_step("action", text)]
+
+
+def _is_about(entry: Entry, term: Struct) -> bool:
+    if not entry["what"].startswith(action_name(term.functor)):
+        return False
+    try:
+        return unifiable(parse_term(entry["what"]), term)
+    except LoadError:  # A long action is cut short in the trace.
+        return False
+
+
+def _facts(grounds: list[Belief | str]) -> list[str]:
+    return [g if isinstance(g, str) else brief(Struct(g.functor, g.args)) for g in grounds]
 
 
 def _declares(core: Core, kind: Functor, term: Struct) -> bool:
@@ -197,14 +246,15 @@ def _pursuer(core: Core, term: Struct) -> int | None:
     return None
 
 
-def _options(core: Core, onlooker: Onlooker, term: Struct) -> list[Step]:
+def _options(core: Core, onlooker: Onlooker, op: str, event: Struct) -> list[Step]:
     steps = []
-    for plan in core.library["+!"][term.functor].lookup(term.args)[:MAX_PLANS]:
-        objection = onlooker.objection(plan, Struct(term.functor, term.args, SELF))
+    for plan in core.library[op][event.functor].lookup(event.args)[:MAX_PLANS]:
+        objection = onlooker.objection(plan, event)
         if objection is not None:
-            text = f"+!{brief(plan.head)} {'does not apply' if objection else 'applies'}"
+            text = f"{op}{brief(plan.head)} {'does not apply' if objection else 'applies'}"
             steps.append(_step("plan", text, objection, file=plan.where[0], line=plan.where[1]))
-    return steps or [_step("plan", f"there is no plan for {brief(term)}")]
+    trigger = op + brief(Struct(event.functor, event.args))
+    return steps or [_step("plan", f"there is no plan for {trigger}")]
 
 
 def as_text(steps: list[Step], times: bool = True) -> list[str]:

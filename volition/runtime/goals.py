@@ -189,7 +189,7 @@ class Goals:
         core.timers.cancel(("deadline", goal.name))
         it.outcome = ending
         kind = {"done": "achieved", "failed": "given up"}.get(ending.kind, "dropped")
-        core.trace.note(it.id, it, goal.term, kind=kind, reason=ending.annots and ending.reason)
+        core.trace.ended(kind, it, goal.term, ending)
         if ending.kind == "failed":
             it.cause = Cause(_gave_up(goal), it.cause.echoes)
             core.log("warning", "goal given up", goal=goal.name, cause=ending.reason)

@@ -162,8 +162,12 @@ class Onlooker:
                     break
         if below or literal.functor.ns == "bdi":
             return [f"{text} does not hold", *(f"  {line}" for line in below)]
-        nearest = self._nearest(literal)
-        return [f"{text} is not believed" + (f", but {nearest} is" if nearest else "")]
+        if nearest := self._nearest(literal):
+            return [f"{text} is not believed, but {nearest} is"]
+        percepts = self._core.world.vocabulary.percepts
+        topics = [p.topic for p in percepts if p.pattern.functor is literal.functor]
+        source = f"; it comes from {' or '.join(topics[:3])}" if topics else ""
+        return [f"{text} is not believed{source}"]
 
     def _nearest(self, literal: Struct) -> str:
         """A fact that differs only in its annotations or in its last argument."""

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from volition.beliefs.base import Belief
 from volition.plans.library import Plan, Relevant
-from volition.runtime.declarations import WANTED
+from volition.runtime.declarations import ACHIEVED, WANTED
 from volition.runtime.intention import BRANCH, Ending, Frame, Intention
 from volition.runtime.onlooker import Onlooker
 from volition.terms.model import SOURCE_PERCEPT, Struct, Term, Var
@@ -151,10 +151,17 @@ class Trace:
         # Told from the side of the plan that posted it, if one did.
         self.note(it.id, poster or it, goal, kind="adopted", because=because)
 
+    def ended(self, kind: str, it: Intention, goal: Struct, ending: Ending) -> None:
+        """Record a declared goal's end, with the beliefs that made it achieved."""
+        because = self._grounds(Struct(ACHIEVED, (goal,))) if kind == "achieved" else []
+        reason = ending.annots and ending.reason
+        self.note(it.id, it, goal, kind=kind, reason=reason, because=because)
+
     def _grounds(self, formula: Struct) -> list[tuple[str, str | None, int | None]]:
         """Each fact or test, with the topic and the time of the message behind it."""
         subject = formula.args[0]
-        if not self.on or not self._may_look(subject.functor if type(subject) is Struct else None):
+        kind = (formula.functor, subject.functor if type(subject) is Struct else None)
+        if not self.on or not self._may_look(kind):
             return []
         return [
             (ground, None, None)

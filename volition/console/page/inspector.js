@@ -284,7 +284,7 @@ $("search").oninput = () => {
 };
 $("ask").onsubmit = (event) => {
   event.preventDefault();
-  why({ goal: $("goal").value.trim().replace(/^!/, "") });
+  why({ goal: $("goal").value });
 };
 $("pause").onclick = () => order("pause", { paused: !paused });
 $("step").onclick = () => order("step");
