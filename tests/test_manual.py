@@ -136,6 +136,12 @@ def test_command_lines_name_real_commands_and_options(page):
         assert {word for word in rest if re.match(r"--?[a-z]", word)} <= options, words
 
 
+def test_every_command_is_in_the_table_of_commands():
+    table = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    listed = set(re.findall(r"`(?:volition )?(\w+)[ `]", table))
+    assert get_command(app).commands.keys() - listed == set()
+
+
 @each_page
 def test_relative_links_and_anchors_resolve(page):
     for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page))):
