@@ -40,7 +40,8 @@ def test_an_empty_file_is_an_agent_named_after_its_folder(load):
 
 def test_every_limit_of_the_cycle_can_be_set():
     limits = {field.name: 7 for field in dataclasses.fields(Limits)}
-    assert Config(name="a", limits=limits).world(None).limits == Limits(**limits)
+    written = limits | {"trace_age": "7ms"}
+    assert Config(name="a", limits=written).world(None).limits == Limits(**limits)
 
 
 def test_the_manuals_examples_load_even_as_windows_saves_them(load):

@@ -91,7 +91,7 @@ class Abilities:
 
     def _require(self, module: str, extra: str) -> None:
         if find_spec(module) is None:
-            advice = f"Install it with: pip install 'volition[{extra}]'"
+            advice = f"In a clone of Volition, run: pip install '.[{extra}]'"
             raise LoadError([about(self._file, f"this agent needs {module}", advice)])
 
     def question(self, text: str, resume: bool, watcher: str, world: World) -> Struct:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Final
 from volition.beliefs.base import Key
 from volition.beliefs.solver import Solver
 from volition.plans.compiler import SELF
+from volition.runtime.clock import PLAUSIBLE
 from volition.runtime.intention import Cause
 from volition.runtime.ports import Schedule
 from volition.runtime.revision import BDI
@@ -25,8 +26,6 @@ MINUTE: Final = 60_000
 DAY: Final = 86_400_000
 LATE: Final = 2 * MINUTE
 """A job that is later than this was missed."""
-PLAUSIBLE: Final = 1_600_000_000_000
-"""A wall clock before September 2020 has not been set yet."""
 _TIME: Final = re.compile(r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])")
 
 
