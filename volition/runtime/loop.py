@@ -14,7 +14,7 @@ from volition.runtime.inputs import Delivered, Input, Returned
 from volition.runtime.ports import Changes, Link, Store, StoreError
 
 # All in seconds.
-INTAKE: Final = 0.005
+INTAKE: Final = 0.012
 """The longest that one batch takes inputs for, unless a commit takes longer still."""
 MAX_INTAKE: Final = 0.05
 SLICE: Final = 0.001

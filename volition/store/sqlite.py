@@ -19,7 +19,7 @@ WAL_LIMIT: Final = 8 * 2**20
 """The size in bytes that the write-ahead log shrinks back to after a large commit."""
 CHECKPOINT_PAGES: Final = 300
 """A checkpoint holds up the commit that causes it. At SQLite's 1,000 pages that takes 6 ms."""
-SLOW_SECONDS: Final = 0.001
+SLOW_SECONDS: Final = 0.005
 T = TypeVar("T")
 
 
