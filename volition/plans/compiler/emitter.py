@@ -27,7 +27,8 @@ from volition.terms.unification import variables
 
 MAX_LOOPS: Final = 12
 """Python allows 20 nested blocks; longer conjunctions hand their rest to the solver."""
-SMALL: Final = 2**62
+SMALL: Final = 10**9
+"""CPython compares whole numbers up to here on a quick path."""
 COMPARISONS: Final = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "\\==": "!="}
 
 
