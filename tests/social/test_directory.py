@@ -61,3 +61,10 @@ def test_a_desire_can_depend_on_the_directory_through_a_restart():
     town["ann"].crash()
     assert town.adopt("bob", "open")["ann"].lines == ["hello bob"]
     assert not town["ann"].logged("cannot be evaluated")
+
+
+def test_a_provider_is_believed_under_the_name_that_was_subscribed_to():
+    ann = """!go. +!go <- .df_subscribe("initiator"); .df_subscribe(tea); .df_subscribe(say(_))."""
+    town = Town(ann=ann, bob=offering("initiator", '"tea"', "say(hi)"))
+    assert town["ann"].holds('provider(bob, "initiator") & provider(bob, tea)')
+    assert town["ann"].values("provider(bob, say(X))") == ["hi"]

@@ -26,6 +26,10 @@ class Offer(NamedTuple):
         same = unifiable(_named(wanted.service), _named(self.service))
         return same and wanted.type in ("", self.type)
 
+    def spelling(self, offered: Term) -> Term:
+        """A service that meets this wish, with a bare name written as it was asked for."""
+        return self.service if isinstance(_named(self.service), str) else offered
+
 
 @dataclass(frozen=True)
 class Card:

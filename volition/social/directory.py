@@ -196,7 +196,7 @@ class Directory:
     def _revise_providers(self) -> None:
         revision, table = self._core.revision, self._core.base.table(_PROVIDER)
         found = [
-            Struct(_PROVIDER, (struct(name), rename(service)))
+            Struct(_PROVIDER, (struct(name), rename(wanted.spelling(service))))
             for wanted in self._followed
             for name, services in self.providers(wanted).items()
             for service in services
