@@ -24,12 +24,22 @@ def test_each_signal_is_an_event_and_leaves_no_belief():
     assert not town["bob"].holds("hi")
 
 
-def test_unachieve_drops_only_the_senders_goal():
+def test_a_neighbours_unachieve_drops_a_goal_whoever_gave_it():
     town = Town(
-        ann="!go. +!go <- .send(bob, achieve, nap); .send(bob, unachieve, nap).",
-        bob='!nap. +!nap[source(S)] <- .wait("1s"); .print(S).',
+        ann="!go. +!go <- .send(bob, achieve, nap(1)); .send(bob, unachieve, nap(1)).",
+        bob='!nap(1). !nap(2). +!nap(N) <- .wait("1s"); .print(N).',
     ).advance("2s")
-    assert town["bob"].lines == ["self"]
+    assert town["bob"].lines == ["2"]
+
+
+@pytest.mark.parametrize("again", ["!", "!!"])
+def test_a_strangers_unachieve_drops_only_its_own_goal_even_one_that_loops(again):
+    plans = f'!tick(own). +!tick(Who) <- .wait("1s"); .print(Who); {again}tick(Who).'
+    town = Town(bob="bdi::accepts(_, _, _). " + plans)
+    town.write("bob", {"performative": "request", "content": "tick(given)"})
+    town.advance("1500ms")["bob"].crash()
+    town.write("bob", {"performative": "cancel", "content": "tick(_)"})
+    assert sorted(town.advance("1s")["bob"].lines) == ["given", "own", "own"]
 
 
 @pytest.mark.parametrize("options", [{}, {"crash_every_cycle": True}])

@@ -120,14 +120,20 @@ class Acts:
             raise unreadable("a request names one goal")
 
     def _unachieve(self, message: Message, cause: Cause) -> None:
-        core = self._core
-        for goal in self._literals(message):
-            posted = [e for e in core.events if e.relevant.op == "+!"]
-            core.events.withdraw([event for event in posted if unifiable(goal, event.literal)])
-            for it in list(core.scheduler.intentions.values()):
-                goals = (frame.literal for frame in it.frames() if frame.relevant.op == "+!")
-                if any(unifiable(goal, pursued) for pursued in goals):
-                    core.drop(it)
+        """A neighbour drops any goal, as in Jason, and a stranger those that it caused."""
+        core, asked = self._core, Message(message.sender, "achieve").cause
+
+        def names(pursued: Struct, origin: Cause) -> bool:
+            # A goal that posts itself again loses its source, but keeps its cause.
+            may = message.from_neighbour or origin.text == asked.text
+            return any(unifiable(_without_source(g) if may else g, pursued) for g in goals)
+
+        goals = self._literals(message)
+        posted = [event for event in core.events if event.relevant.op == "+!"]
+        core.events.withdraw([event for event in posted if names(event.literal, event.cause)])
+        for it in list(core.scheduler.intentions.values()):
+            if any(names(f.literal, it.cause) for f in it.frames() if f.relevant.op == "+!"):
+                core.drop(it)
 
     def answers(self, sender: str, performative: str, query: Term, most: int = -1) -> list[Term]:
         """The instances of a query that hold, and that the sender may be told."""
@@ -182,3 +188,7 @@ class Acts:
     def _ask_how(self, message: Message, cause: Cause) -> None:
         _, plans = relevant_plans.run(self._core, message.content, Var())
         self._social.reply(message, "tellHow", plans)
+
+
+def _without_source(told: Struct) -> Struct:
+    return Struct(told.functor, told.args, told.annots[:-1])

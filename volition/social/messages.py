@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Final
 
+from volition.runtime.intention import Cause
 from volition.social import content
 from volition.social.content import unreadable
 from volition.terms.errors import Failure
@@ -63,6 +64,13 @@ class Message:
     content: Term = TRUE
     fields: Fields = field(default_factory=dict)
     id: str | None = None
+    from_neighbour: bool = False
+    """Whether its sender was started by the same command."""
+
+    @property
+    def cause(self) -> Cause:
+        """What is given as the cause of all that it sets off."""
+        return Cause(f"{self.performative} from {self.sender}")
 
     @property
     def fipa(self) -> str:

@@ -7,7 +7,7 @@ from volition.runtime import inputs
 from volition.runtime.core import Core
 from volition.runtime.desires import Goal
 from volition.runtime.effects import Publish
-from volition.runtime.intention import Cause, Intention
+from volition.runtime.intention import Intention
 from volition.runtime.outbox import Outgoing
 from volition.runtime.ports import Rows
 from volition.social import messages
@@ -130,19 +130,19 @@ class Social:
 
     def take(self, sender: str, payload: bytes | None, direct: bool) -> None:
         """Read, judge and act on one message, or refuse it."""
-        message = Message(sender)
+        message = Message(sender, from_neighbour=self.directory.vouches_for(sender, direct))
         try:
             messages.decode(payload, message, self.name)
             if self.lifecycle.suspended and message.performative != "manage":
                 self.lifecycle.hold(message, payload, direct)
             elif message.id is None or self._seen.is_new(sender, message.id):
                 self._note(self.core.next_id(), message, sender, None)
-                self._act_on(message, self.directory.vouches_for(sender, direct))
+                self._act_on(message)
                 self.trust.took(sender)
         except Failure as failure:
             self._refuse(message, failure)
 
-    def _act_on(self, message: Message, neighbour: bool) -> None:
+    def _act_on(self, message: Message) -> None:
         if message.sender in OWN_SOURCES:
             raise refusal(f"{message.sender} is the name of a source, so no agent can have it")
         deadline = message.deadline
@@ -153,9 +153,9 @@ class Social:
             return
         if deadline is not None and deadline < self.core.wall:
             raise refusal("the message came after its reply-by")
-        self.trust.check(message, neighbour)
+        self.trust.check(message)
         self.core.events.check_room()
-        self.acts.perform(message, Cause(f"{message.performative} from {message.sender}"))
+        self.acts.perform(message, message.cause)
 
     def _refuse(self, message: Message, failure: Failure) -> None:
         core = self.core

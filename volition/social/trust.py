@@ -68,11 +68,11 @@ class Trust:
             if functor.internal and functor.name not in _HARMLESS:
                 raise refusal(f"a received plan cannot use {functor.name[:40]}")
 
-    def check(self, message: Message, neighbour: bool) -> None:
-        """Refuse a message unless it is accepted. A neighbour was started by the same command."""
+    def check(self, message: Message) -> None:
+        """Refuse a message unless it is accepted."""
         name = message.performative
         if not self._has_rules:
-            if not neighbour or name == "tellHow":
+            if not message.from_neighbour or name == "tellHow":
                 raise refusal("no bdi::accepts rule allows this")
         elif name in _BY_NAME_ONLY and not all(
             self._accepts_by_name(message, item) for item in each(message.content)
