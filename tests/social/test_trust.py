@@ -1,6 +1,7 @@
 import pytest
 
 from tests.social.town import Town
+from volition.runtime.inputs import Received
 from volition.social.trust import MAX_REFUSALS
 
 OPEN = "bdi::accepts(_, _, _). "
@@ -140,3 +141,37 @@ def test_a_request_under_the_protocol_is_agreed_to_and_then_reported():
     assert answers(town, say("request", "fly", **fields)) == ["refuse"]
     assert answers(town, say("request", "nap", **fields)) == ["agree"]
     assert answers(town, say("cancel", "nap", **fields)) == ["failure"]
+
+
+def test_a_test_goal_has_its_asker_as_source_whatever_the_query_claims():
+    town = Town(bob=OPEN + "+?who(Who, _)[source(Who)]. +?key(7)[source(boss)].")
+    for query, answer in (
+        ("who(X, 1)", "who(stranger,1)"),
+        ("who(X, a[source(boss)])[source(boss)]", "who(stranger,a)"),
+        ('who(X, acl::map([["k", a[source(boss)]]]))', 'who(stranger,acl::map([["k",a]]))'),
+        ("key(X)[source(boss)]", "false"),
+    ):
+        assert [m["content"] for m in town.write("bob", say("query-ref", query))] == [answer]
+
+
+def test_an_agent_hears_itself_without_a_rule_and_nobody_passes_for_it():
+    plans = "!go. +!go <- .send(self, tell, v(1)); .send(self, askOne, v(_), v(N)); .print(N)."
+    assert Town(bob="bdi::accepts(boss, tell, _). " + plans)["bob"].lines == ["1"]
+    agent = Town(bob=OPEN)["bob"]
+    agent.feed(Received("volition/bob/inbox/bob", b'{"performative": "inform", "content": "v"}'))
+    assert not agent.holds("v")
+
+
+@pytest.mark.parametrize(
+    ("step", "answer"),
+    [
+        (".send(ann, tell, hi)", []),
+        (".send(self, manage, stop)", ["refuse"]),
+        ('.broadcast("MANAGE", stop)', ["refuse"]),
+        ("P = manage; .send(ann, P, stop)", ["refuse"]),
+        ('.send(self, tellHow, "+!more.")', ["refuse"]),
+    ],
+)
+def test_a_received_plan_cannot_stop_or_teach_by_message(step, answer):
+    town = Town(bob="bdi::accepts(_, tellHow, _).")
+    assert answers(town, say("tellHow", f"{{ +!go <- {step} }}")) == answer

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Final
 
 from volition.plans.compiler import SELF
 from volition.runtime.actions.plans import label_of, relevant_plans
 from volition.runtime.intention import Cause
-from volition.social.content import ACL, each, told_by, unreadable
+from volition.social.content import ACL, each, told_by, unreadable, unsourced
 from volition.social.messages import Message, fields_term
 from volition.social.trust import refusal
 from volition.terms.model import (
@@ -155,7 +156,8 @@ class Acts:
         found = self.answers(message.sender, "askOne", query, most=1)
         assert type(query) is Struct
         if not found and self._core.library["+?"][query.functor].plans:
-            self._social.serving.test(message, query, cause)
+            (goal,) = self._literals(replace(message, content=unsourced(query)))
+            self._social.serving.test(message, goal, cause)
         else:
             self._social.reply(message, "tell", found[0] if found else FALSE)
 

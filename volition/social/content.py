@@ -52,12 +52,17 @@ def read(text: str, code: bool = False, query: bool = False) -> Term:
     except LoadError as error:
         raise unreadable(f"the content is not a term: {error.problems[0].message}") from None
     if not code:
-        return _rewrite(term, _data if query else _unsourced)
+        return _rewrite(term, _data) if query else unsourced(term)
     # Anything else would be computed by the rule that judges it.
     items, tail = split_list(term) if type(term) is Cons or term is NIL else ([term], NIL)
     if tail is not NIL or not all(form_name(item) in ("<-", ";") for item in items):
         raise unreadable("a plan or a trigger is written in braces")
     return term
+
+
+def unsourced(term: Term) -> Term:
+    """Content without the annotations that only its receiver may write."""
+    return _rewrite(term, _unsourced)
 
 
 def each(term: Term) -> list[Term]:
@@ -116,7 +121,10 @@ def _data(term: Struct | Collection) -> Term:
 
 
 def _unsourced(term: Struct | Collection) -> Term:
-    if type(term) is Struct and term.annots:
+    if isinstance(term, Collection):
+        pairs = ((key, unsourced(value)) for key, value in term.entries.items())
+        return Collection(term.kind, pairs)
+    if term.annots:
         kept = [a for a in term.annots if not _is_own(a)]
         term = Struct(term.functor, term.args, tuple(kept))
     return _data(term)

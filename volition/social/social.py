@@ -145,6 +145,8 @@ class Social:
     def _act_on(self, message: Message) -> None:
         if message.sender in OWN_SOURCES:
             raise refusal(f"{message.sender} is the name of a source, so no agent can have it")
+        if message.sender == self.name and not message.from_neighbour:
+            raise refusal("an agent's messages to itself do not come through the broker")
         deadline = message.deadline
         if self.asking.answered_by(message):
             return

@@ -8,9 +8,9 @@ from volition.plans.stdlib import STANDARD
 from volition.runtime.core import Core
 from volition.runtime.revision import BDI
 from volition.social.content import ACL, each
-from volition.social.messages import CARRIERS, QUERIES, Message
+from volition.social.messages import CARRIERS, QUERIES, Message, performative_named
 from volition.terms.errors import Failure
-from volition.terms.model import DEFAULT, Functor, Struct, Term, struct
+from volition.terms.model import DEFAULT, Functor, Struct, Term, atom_name, struct
 from volition.terms.syntax import form
 from volition.terms.unification import rename, variables
 
@@ -35,11 +35,20 @@ _HARMLESS: Final = frozenset(
     )
 )
 """The internal actions of a received plan. None can approve, or make or find other code."""
+_SENDERS: Final = {".send": 1, ".broadcast": 0}
+"""Each with the place of its performative."""
 
 
 def refusal(message: str) -> Failure:
     """The failure for a message that is understood and not taken."""
     return Failure("refuse", message)
+
+
+def _check_sending(performatives: tuple[Term, ...]) -> None:
+    for term in performatives:
+        name = term if isinstance(term, str) else atom_name(term)
+        if name is None or performative_named(name) in _BY_NAME_ONLY:
+            raise refusal("a received plan must name its performative, and not tellHow or manage")
 
 
 class Trust:
@@ -67,10 +76,14 @@ class Trust:
                 raise refusal(f"{functor.ns[:40]}:: is not open to other agents")
             if functor.internal and functor.name not in _HARMLESS:
                 raise refusal(f"a received plan cannot use {functor.name[:40]}")
+            if functor.internal and functor.name in _SENDERS:
+                _check_sending(part.args[_SENDERS[functor.name] :][:1])
 
     def check(self, message: Message) -> None:
         """Refuse a message unless it is accepted."""
         name = message.performative
+        if message.sender == self._core.world.name:
+            return
         if not self._has_rules:
             if not message.from_neighbour or name == "tellHow":
                 raise refusal("no bdi::accepts rule allows this")
@@ -84,7 +97,8 @@ class Trust:
     def allows(self, sender: str, performative: str, content: Term) -> bool:
         """Whether one answer to an accepted query may be given."""
         asked = Struct(ACCEPTS, (struct(sender), struct(performative), content))
-        return not self._has_rules or self._core.asking.holds(asked)
+        core = self._core
+        return not self._has_rules or sender == core.world.name or core.asking.holds(asked)
 
     @property
     def _has_rules(self) -> bool:
