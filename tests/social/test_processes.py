@@ -159,3 +159,13 @@ def test_under_the_acl_file_no_client_can_speak_as_another(tmp_path):
             assert heard(boss, 1) == [("inform", "got(3)")]
             assert boss.payloads("volition/bob/status") == ["online"]
             assert len(heard(mallory, 1)) == 1 and not daemon.events("the broker refused")
+
+
+def test_a_killed_agent_has_gone_by_the_next_step_and_its_name_is_free(tmp_path):
+    (tmp_path / "ann.asl").write_text("""!go. +!go <-
+        for (.range(_, 1, 2)) {
+            .create_agent(kid, "kid.asl"); .kill_agent(kid); .all_names(All); .print(All)
+        }; .stopMAS.""")
+    (tmp_path / "kid.asl").write_text("v(1).")
+    done = volition("run", tmp_path / "ann.asl")
+    assert done.stdout.count("[ann]\n") == 2, done.stderr

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import PurePath
-from typing import cast
+from typing import Final, cast
 
 from volition.beliefs.builtins import Match, function, internal_action
 from volition.plans.parser import parse_plan
 from volition.plans.program import LoadError
 from volition.runtime.actions.steps import stepping, trigger
 from volition.runtime.core import Core
+from volition.runtime.intention import Wait
 from volition.social.asking import QUESTIONS
 from volition.social.cards import Offer
 from volition.social.content import each
@@ -16,9 +17,12 @@ from volition.social.messages import Message, fields_from, name_of, performative
 from volition.social.social import Social
 from volition.terms.durations import duration
 from volition.terms.errors import Failure
-from volition.terms.model import Cons, Nil, Term, Var, make_list, struct
+from volition.terms.model import INTERNAL, Cons, Nil, Term, Var, make_list, struct
 from volition.terms.syntax import form
 from volition.terms.unification import rename
+
+_TO_STOP: Final = 2000
+"""Milliseconds that an agent has to stop, after which it is taken to have refused."""
 
 
 def _social(agent: Core) -> Social:
@@ -206,8 +210,18 @@ def create_agent(agent: Core, name: Term, file: str) -> Match:
 
 @internal_action(".kill_agent")
 def kill_agent(agent: Core, name: Term) -> None:
-    """Ask an agent to stop."""
+    """Ask an agent to stop. One of the same command has gone by the next step, if it obeys."""
     send.run(agent, name, "manage", struct("stop"))
+    it, names = agent.machine.it, _names(agent, name)
+    if not it.reactive and not gone.run(agent, make_list(names)):
+        condition = struct("#gone", make_list(names), ns=INTERNAL)
+        agent.waits.begin(it, Wait("condition", condition, Var(), until=agent.now + _TO_STOP))
+
+
+@internal_action("#gone")
+def gone(agent: Core, names: Term) -> bool:
+    """What ``.kill_agent`` waits for."""
+    return not any(map(_social(agent).directory.is_neighbour, _names(agent, names)))
 
 
 @internal_action(".suspend_agent")

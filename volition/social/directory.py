@@ -76,6 +76,11 @@ class Directory:
         self._social.lifecycle.forget_child(neighbour.name)
         self._changed()
 
+    def is_neighbour(self, name: str) -> bool:
+        """Whether an agent of the same command has this name."""
+        self._core.solver.read(_SIGNAL)
+        return name in self._neighbours
+
     def is_near(self, name: str) -> bool:
         """Whether an agent can be reached with no broker."""
         return name == self._social.name or self._neighbours.get(name, False)
