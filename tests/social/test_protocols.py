@@ -176,3 +176,11 @@ def test_thresholds_adapt_and_the_distrusted_get_no_answer():
 def test_delegation_without_its_library_is_a_mistake():
     with pytest.raises(AssertionError, match="delegate needs the library request"):
         Town(ann="bdi::goal(lift)[delegate(lifting)].")
+
+
+@pytest.mark.parametrize("options", [{}, {"crash_every_cycle": True}])
+def test_a_result_comes_back_though_the_work_changes_a_map_that_it_was_given(options):
+    ann = """{ include("request.asl", request) } !go.
+        +!go <- .map.create(M); !request::achieve(bob, fill(M, X)); .print(X)."""
+    bob = '+!fill(M, X) <- .map.put(M, "k", 1); .wait(100); X = 7.'
+    assert Town(options, ann=ann, bob=bob).advance("1s")["ann"].lines == ["7"]

@@ -62,6 +62,7 @@ async def test_the_trip_is_split_among_specialists_and_merged(tmp_path, server, 
     async with Society(Agent(path, output=said.append) for path in folder.iterdir()) as society:
         assert await society.wait() == 0, said
     assert said[-1] == "merged\n"
+    assert re.findall(r"-> \w+: (.*)", "".join(said)) == ["result 3", "result 5", "result 7"]
     assert re.findall(r"-> (\w+)", "".join(said)) == ["profile", "search", "planner"]
     assert "vegetarian" in server.prompt(2) and "Hotel Azulejo" in server.prompt(4)
     assert all(f"result {number}" in server.prompt() for number in (3, 5, 7))

@@ -21,6 +21,7 @@ from volition.terms.model import (
     TRUE,
     Functor,
     Struct,
+    Term,
     Var,
     annotation,
     split_list,
@@ -33,9 +34,9 @@ from volition.terms.unification import rename, resolve, undo
 if TYPE_CHECKING:
     from volition.social.social import Social
 
-_SERVE: Final = Functor.of("serve", 3, ACL)
-_ANSWER: Final = Functor.of("answer", 3, ACL)
-"""Each takes the goal, the sender, and the fields of the sender's message."""
+_SERVE: Final = Functor.of("serve", 4, ACL)
+_ANSWER: Final = Functor.of("answer", 4, ACL)
+"""Each takes the goal, the sender, the fields of its message, and the goal to report."""
 DELEGATE: Final = Functor.of("delegate", 2, "request")
 
 
@@ -50,7 +51,9 @@ class Serving:
     def _plans(self) -> dict[Functor, Plan]:
         plans = {}
         for functor, prefix in ((_SERVE, "!"), (_ANSWER, "?")):
-            head = Struct(functor, (goal := Var("Goal"), Var("Sender"), Var("Fields")))
+            head = Struct(
+                functor, (goal := Var("Goal"), Var("Sender"), Var("Fields"), Var("Report"))
+            )
             label = struct("", annots=(struct("finally", struct("#conclude", ns=INTERNAL)),))
             term = form("<-", label, form("+!", head), TRUE, form(";", form(prefix, goal)))
             plans[functor] = Plan(term, self._core.solver, origin="runtime")
@@ -76,7 +79,10 @@ class Serving:
 
     def _start(self, kind: Functor, message: Message, goal: Struct, cause: Cause) -> None:
         core, plan = self._core, self._plans[kind]
-        args = (rename(goal), message.sender, fields_term(message.fields))
+        # The two share their variables but not their maps, which the work may change in place.
+        fresh: dict[Var, Term] = {}
+        work, report = rename(goal, fresh), rename(goal, fresh)
+        args = (work, message.sender, fields_term(message.fields), report)
         it = core.new_intention(cause)
         frame = core.runtime_frame(plan, core.library["+!"][kind], args, SELF, (), None)
         core.unwinding.push(it, frame)
@@ -84,7 +90,7 @@ class Serving:
 
     def conclude(self, frame: Frame) -> None:
         """Report how the work of a frame has ended."""
-        goal, asked, ending = resolve(frame.args[0]), _message_of(frame), frame.ending
+        goal, asked, ending = resolve(frame.args[-1]), _message_of(frame), frame.ending
         assert ending is not None and type(goal) is Struct
         social, done = self._social, ending.kind == "done"
         result = Struct(goal.functor, goal.args)
@@ -132,5 +138,5 @@ class Serving:
 
 
 def _message_of(frame: Frame) -> Message:
-    _, sender, fields = map(resolve, frame.args)
+    sender, fields = map(resolve, frame.args[1:3])
     return Message(str(sender), fields=fields_from(split_list(fields)[0]))
