@@ -184,3 +184,13 @@ def test_a_result_comes_back_though_the_work_changes_a_map_that_it_was_given(opt
         +!go <- .map.create(M); !request::achieve(bob, fill(M, X)); .print(X)."""
     bob = '+!fill(M, X) <- .map.put(M, "k", 1); .wait(100); X = 7.'
     assert Town(options, ann=ann, bob=bob).advance("1s")["ann"].lines == ["7"]
+
+
+@pytest.mark.parametrize(("content", "bound"), [("done(g(3))", "3"), ("g(3)", "3"), ("ok", "free")])
+def test_a_plain_clients_inform_ends_a_request_however_it_is_worded(content, bound):
+    ann = """{ include("request.asl", request) } !go.
+        +!go <- !request::achieve(far, g(X)); ?(.ground(X) | X = free); .print(X)."""
+    town = Town(ann=ann, far=None)
+    reply = {"performative": "inform", "content": content}
+    town.write("ann", reply | {"in-reply-to": town.wire[0]["reply-with"]}, "far")
+    assert town["ann"].lines == [bound]

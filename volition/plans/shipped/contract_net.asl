@@ -21,7 +21,7 @@
     .acl.say(C, Winner, accept_proposal, Price);
     !result(C, .acl.deadline(WorkingTime), Winner, Act, Content);
     if (Act \== timeout) { Ended = true };
-    !request::conclude(Winner, Act, Content, Task).
+    !request::finish(Winner, Act, Content, Task).
 
 +!collect(_, _, [], [], []).
 +!collect(C, Closing, Awaited, Bids, Silent) <-

@@ -13,7 +13,7 @@
     .acl.say(C, Agent, request, Goal, [reply_by(Deadline)]);
     !outcome(C, Deadline, Act, Content);
     if (Act \== timeout) { Ended = true };
-    !conclude(Agent, Act, Content, Goal).
+    !finish(Agent, Act, Content, Goal).
 
 // Have any provider of a service achieve a goal: each in turn, while they refuse or fail.
 // Silence ends the search, since that provider may be doing the work.
@@ -42,6 +42,12 @@
 
 +!cancel(C, Agent, Ended) : .ground(C) & not .ground(Ended) <- .acl.say(C, Agent, cancel, true).
 +!cancel(_, _, _).
+
+// Any inform means that the work is done, for a plain client may word it as it likes.
++!finish(_, inform, done(Goal), Goal).
++!finish(_, inform, Goal, Goal).
++!finish(_, inform, _, _).
++!finish(Agent, Act, Content, Goal) <- !conclude(Agent, Act, Content, Goal).
 
 +!conclude(_, inform, done(Goal), Goal).
 +!conclude(Agent, Act, Content, _) : blame(Act, Error) <-
