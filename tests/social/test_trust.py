@@ -175,3 +175,9 @@ def test_an_agent_hears_itself_without_a_rule_and_nobody_passes_for_it():
 def test_a_received_plan_cannot_stop_or_teach_by_message(step, answer):
     town = Town(bob="bdi::accepts(_, tellHow, _).")
     assert answers(town, say("tellHow", f"{{ +!go <- {step} }}")) == answer
+
+
+def test_a_sender_logs_why_its_message_was_refused():
+    town = Town(ann="!go. +!go <- .send(bob, tell, v).", bob="bdi::accepts(boss, tell, _).")
+    (line,) = town["ann"].logged("another agent refused a message")
+    assert "no bdi::accepts rule allows this" in str(line)

@@ -161,6 +161,10 @@ class Social:
 
     def _refuse(self, message: Message, failure: Failure) -> None:
         core = self.core
+        if message.performative in ("refuse", "not_understood"):
+            said = brief(message.content, 200)
+            core.log("warning", "another agent refused a message", sender=message.sender, said=said)
+            return
         core.log("warning", "a message was refused", sender=message.sender, cause=failure.message)
         if self.trust.may_refuse_aloud(message):
             answer = "not_understood" if failure.error == "not_understood" else "refuse"
