@@ -19,6 +19,8 @@ INTAKE: Final = 0.012
 MAX_INTAKE: Final = 0.05
 SLICE: Final = 0.001
 """The longest that one batch runs cycles for."""
+LONE_SLICE: Final = 0.005
+"""The same for a lone plan file, which has no device to keep waiting."""
 LAG: Final = 0.02
 """How long a change that nobody waits for stays uncommitted, unless the agent is still busy."""
 SPACING: Final = 10
@@ -136,7 +138,7 @@ class Loop:
         core, began = self.core, monotonic()
         if core.busy:
             # What the inputs led to goes out first, so that a reflex waits for no other work.
-            until = began if core.effects else began + SLICE
+            until = began if core.effects else began + (SLICE if self._store else LONE_SLICE)
             while core.busy and monotonic() < until:
                 core.step()
             # There is more to do, or there may be room again for a message that the link holds.
