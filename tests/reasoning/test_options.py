@@ -83,6 +83,23 @@ def test_anything_but_a_listed_goal_on_a_known_object_is_declined(make, answer, 
     assert (plant.published, plant.pending, plant.intentions) == ([], [], [])
 
 
+@pytest.mark.parametrize("talk", ["OK.", "{}", "Let me see what can be done."])
+def test_a_model_that_ignores_the_form_is_asked_again_under_a_schema(make, server, talk):
+    goals = [{"goal": "wreck", "reason": "x"}, {"goal": "cool", "Room": "a", "reason": "warm"}]
+    plant = make(talk, {"goals": goals}).perceive(NOTE).work()
+    assert plant.lines == ['A is warm -> cool("a"): warm']
+    schema = server.requests[1]["response_format"]["json_schema"]["schema"]
+    cool, _, made_up = (e["properties"] for e in schema["properties"]["goals"]["items"]["anyOf"])
+    assert (cool["Room"]["enum"], made_up["goal"]) == (["a", "b", "vault"], {"type": "string"})
+
+
+@pytest.mark.parametrize("goals", [[], [1], [{"goal": "cool"}], [{"goal": ["cool"]}], "cool(a)"])
+def test_a_second_answer_with_no_listed_goal_is_declined(make, server, goals):
+    plant = make("Hmm", {"goals": goals}, unattended=True).perceive(NOTE).work()
+    assert "That is not something I can do" in plant.output
+    assert (plant.intentions, len(server.requests)) == ([], 2)
+
+
 @pytest.mark.parametrize(("text", "why"), [(" ", "is empty"), ("word " * 9999, "does not fit")])
 def test_an_empty_or_huge_note_is_declined_with_no_call(make, server, text, why):
     assert why in make().perceive(f'note("{text}")').work().output

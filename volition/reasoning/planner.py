@@ -99,7 +99,12 @@ class Planner:
             room, public = model.prompt_tokens, not model.settings.is_local
             messages = await slices.run(partial(words.prompt, self._mission, room, public))
             reply = await model.ask(Request(messages, "options", work="options"))
-            return await slices.run(partial(words.accept, reply.text))
+            if answers := await slices.run(partial(words.accept, reply.text)):
+                return answers
+            prompt = partial(words.strict_prompt, self._mission, room, public)
+            messages, schema = await slices.run(prompt)
+            reply = await model.ask(Request(messages, "options", schema, work="options"))
+            return await slices.run(partial(words.accept_strict, reply))
 
         return Returned(effect.id, make_list(await first_answer(self.models, ask)))
 
