@@ -67,6 +67,13 @@ def test_the_prompt_has_the_goal_its_facts_past_plans_and_setbacks(server):
         assert part in server.prompt()
 
 
+def test_a_goal_that_is_no_plain_fact_is_shown_by_its_rule(server):
+    server.script = [steps()]
+    source = "bdi::goal(cool(R))[improvise([fan])]. bdi::achieved(cool(R)) :- temp(R, T) & T < 6."
+    Agent(source, [server.settings()], actions=["fan/1"], percepts=["temp(R, T)"]).plan('cool("a")')
+    assert 'Wanted: (temp("a",T) & (T < 6))' in server.prompt()
+
+
 def test_among_many_beliefs_the_relevant_ones_fit_the_context_and_the_schema(server):
     server.script = [steps()]
     rooms = "".join(f'feeds("x{n}", "r{n}"). ' for n in range(3000))

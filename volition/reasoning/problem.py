@@ -164,7 +164,7 @@ class Problem:
         for rule in simulation.declarations("achieved", 1):
             copy = rename(rule.term)
             assert type(copy) is Struct
-            if rule.body is not None and unify(copy.args[0], verifier.achieved, []):
+            if rule.body is not None and unify(verifier.achieved, copy.args[0], []):
                 bodies.append(resolve(copy.args[1]))
         return [form("|", *bodies)] if bodies[1:] else bodies or [verifier.goal]
 
