@@ -143,6 +143,20 @@ def test_a_new_reading_replaces_the_old_one_with_no_deletes():
     assert agent.perceive('valve("v", "open")').plan("g") == ["shut(v)"]
 
 
+def test_blocks_are_moved_where_only_their_places_are_sensed():
+    source = """bdi::goal(g)[improvise([move])].
+    bdi::achieved(g) :- on("a", "b") & on("b", "c") & on("c", "d").
+    clear(X) :- not on(_, X).
+    bdi::possible(move(X, Y)) :- on(X, Z) & clear(X) & (Y = "floor" | on(Y, _) & clear(Y))
+        & X \\== Y & Z \\== Y.
+    bdi::adds(move(X, Y), on(X, Y)).
+    bdi::deletes(move(X, _), on(X, Z)) :- on(X, Z)."""
+    agent = Agent(source, actions=["move/2"], percepts=["on(Block, Base)"])
+    agent.perceive('on("a", "b")', 'on("b", "c")', 'on("c", "floor")', 'on("d", "floor")')
+    plan = agent.plan("g")
+    assert (len(plan), plan[2:]) == (5, ["move(c,d)", "move(b,c)", "move(a,b)"])
+
+
 def test_an_action_that_is_not_listed_is_not_used():
     plant = Plant(FULL.replace("door, reset,", "door,"))
     assert plant.plan('cool("a")') == NO_PLAN

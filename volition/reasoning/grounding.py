@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Final, TypeAlias
 
@@ -15,7 +16,7 @@ from volition.beliefs.solver import Goals, OutOfFuel, Refute
 from volition.runtime.simulation import Simulation, bdi, template
 from volition.terms.errors import Failure
 from volition.terms.model import Functor, Struct, Term, Var, deref
-from volition.terms.syntax import form, form_name
+from volition.terms.syntax import form_name
 from volition.terms.unification import rename, resolve, undo, unify, variables
 
 MAX_ROUNDS: Final = 100
@@ -61,6 +62,7 @@ class Grounder:
         self._varying: dict[Functor, bool] = {}
         self._facts: dict[Term, dict[Struct, None]] = {}
         self._readers: dict[Term, dict[Term, None]] = {}
+        self._answered: dict[Term, list[Term]] = {}
         self._stale: dict[Term, None] = {}
         self._filling: Term | None = None
 
@@ -80,10 +82,32 @@ class Grounder:
             if self._simulation.has_precondition(step):
                 # Twice, because an effect may compute with what only the precondition binds.
                 conditions += [bdi("possible", declared), change]
-            for _ in self._unfold(form("&", *conditions), (), loose=True):
+            for _ in self._match(conditions):
                 for _ in self._complete(step):
                     found[_copy(step), _copy(fact)] = None
         return found
+
+    def _match(self, conditions: Sequence[Struct]) -> Iterator[None]:
+        """Bind the conditions' variables in each way, once however many proofs that way has."""
+        if not conditions:
+            yield None
+            return
+        trail = self._solver.trail
+        mark = len(trail)
+        for answer in self._answers(conditions[0]):
+            self._solver.spend(answer)
+            if unify(conditions[0], rename(answer), trail):
+                yield from self._match(conditions[1:])
+            undo(trail, mark)
+
+    def _answers(self, condition: Struct) -> list[Term]:
+        key = _variant(condition)
+        if key in self._answered:
+            return self._answered[key]
+        found = {_variant(condition): None for _ in self._unfold(condition, (), loose=True)}
+        if self._filling is None:  # until then, more facts may turn up
+            self._answered[key] = list(found)
+        return list(found)
 
     def instances(self, pattern: Struct) -> list[Struct]:
         """The facts matching a pattern that hold now, or that steps might bring about."""
@@ -219,6 +243,16 @@ def _copy(literal: Struct) -> Struct:
     copy = rename(literal)
     assert type(copy) is Struct
     return copy
+
+
+def _variant(term: Term) -> Term:
+    """The same for terms that differ only in the names of their variables."""
+    return rename(term, {var: _numbered(n) for n, var in enumerate(variables(term))})
+
+
+@cache
+def _numbered(number: int) -> Var:
+    return Var()
 
 
 def _widen(key: Term) -> Struct:

@@ -28,6 +28,8 @@ class Estimate:
     """The steps that may be possible now."""
     helpful: set[int]
     """The steps of the relaxed plan."""
+    premature: int = 0
+    """How many of the goal's facts hold, and would be undone by those steps."""
 
 
 class Relaxation:
@@ -46,9 +48,13 @@ class Relaxation:
         self._ready: list[int] = []
         self._numbers: dict[Struct, int] = {}
         self._facts: dict[tuple[Struct, bool], int] = {}
+        self._combined: dict[tuple[frozenset[int], bool], int] = {}
         self._unexplained: list[tuple[Struct, bool]] = []
         simulation.enter(NOW)
-        self._goal = self._any(grounder.proofs(goal), True)
+        proofs = grounder.proofs(goal)
+        self._goal = self._any(proofs, True)
+        self._wanted = {part for proof in proofs for part in proof if type(part) is Struct}
+        self._spoils: dict[int, list[int]] = {}
         self._explain()
         self._now = {n for (f, holds), n in self._facts.items() if simulation.believed(f) == holds}
 
@@ -64,7 +70,15 @@ class Relaxation:
                 needed += [supports[node]] if self._missing[node] == 1 else self._parts[node]
                 if node in self._step_of:
                     helpful.add(self._step_of[node])
-        return Estimate(len(helpful), self._open_steps(costs), helpful)
+        spoilt = {node for step in helpful for node in self._spoilt(step) if costs.get(node) == 0}
+        return Estimate(len(helpful), self._open_steps(costs), helpful, len(spoilt))
+
+    def _spoilt(self, number: int) -> list[int]:
+        """The nodes of the goal's own facts that a step would undo."""
+        if number not in self._spoils:
+            lost = self._simulation.undone(self.steps[number], self._wanted)
+            self._spoils[number] = [self._facts[fact, True] for fact in lost]
+        return self._spoils[number]
 
     def bound(self, state: State) -> Estimate | None:
         """As ``estimate``, with a distance that is never too high."""
@@ -162,7 +176,11 @@ class Relaxation:
     def _combine(self, parts: list[int], every: bool) -> int:
         if every:
             parts = [part for part in parts if part != ALWAYS] or [ALWAYS]
-        return parts[0] if len(parts) == 1 else self._node(parts, every)
+        if len(parts) == 1:
+            return parts[0]
+        if (key := (frozenset(parts), every)) not in self._combined:
+            self._combined[key] = self._node(parts, every)
+        return self._combined[key]
 
     def _node(self, parts: list[int], every: bool) -> int:
         node, distinct = len(self._parts), dict.fromkeys(parts)

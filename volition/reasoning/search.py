@@ -18,12 +18,14 @@ from volition.terms.printing import show
 
 SHORT: Final = 12
 """Up to this length, a plan is worth the search for a shortest one."""
-MAX_STATES: Final = 500
-"""How many states that second search may expand."""
+MAX_STATES: Final = 1000
+"""How many states that second search may meet."""
 MAX_RIVALS: Final = 24
 """How many equally short plans are compared."""
 BOOST: Final = 100
 """How many turns the helpful steps get to themselves after each step closer to the goal."""
+REDO: Final = 2
+"""The steps reckoned for a part of the goal that came true too early, such as a tower's top."""
 
 Path: TypeAlias = list[int]
 
@@ -89,11 +91,12 @@ class Search:
         state = start
         while not self._reached(state):
             if estimate := self._relaxation.estimate(state):
-                if best is None or estimate.distance < best:
-                    best = estimate.distance
+                distance = estimate.distance + REDO * estimate.premature
+                if best is None or distance < best:
+                    best = distance
                     turns[0] -= BOOST
                 for step in estimate.steps:
-                    entry = (estimate.distance, next(order), state, step)
+                    entry = (distance, next(order), state, step)
                     for queue in queues if step in estimate.helpful else queues[1:]:
                         heappush(queue, entry)
             after = None
@@ -130,7 +133,7 @@ class Search:
     def _shortest(self, start: State, longest: int) -> Iterator[Path]:
         """Every shortest plan, breadth first; or none, if that takes too many states."""
         links: dict[State, list[tuple[State, int]]] = {start: []}
-        layer, budget = [start], MAX_STATES
+        layer = [start]
 
         def paths(state: State) -> Iterator[Path]:
             if state == start:
@@ -141,10 +144,10 @@ class Search:
         for depth in range(longest + 1):
             if ends := [state for state in layer if self._reached(state)]:
                 return (path for end in ends for path in paths(end))
-            if (budget := budget - len(layer)) < 0:
-                break
             new: dict[State, list[tuple[State, int]]] = {}
             for state in layer:
+                if len(links) + len(new) > MAX_STATES:
+                    return iter(())
                 bound = self._relaxation.bound(state)
                 for step in bound.steps if bound and depth + bound.distance <= longest else ():
                     after = self._after(state, step)

@@ -202,6 +202,12 @@ class Simulation:
         effects = {gone: False for pattern in patterns for gone in self.matching(pattern)}
         return effects | dict.fromkeys(added, True)
 
+    def undone(self, step: Struct, facts: Iterable[Struct]) -> list[Struct]:
+        """Those of some facts that the step would delete or replace, if they held."""
+        state = self.after(NOW, dict.fromkeys(facts, True))
+        effects = self.effects(state, step)
+        return [fact for fact in facts if effects.get(fact) is False]
+
     def after(self, state: State, effects: Mapping[Struct, bool]) -> State:
         """The state with these effects."""
         kept = state.difference([(fact, not holds) for fact, holds in effects.items()])
