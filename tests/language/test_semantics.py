@@ -8,6 +8,11 @@ from volition.runtime.ports import Limits
 from volition.terms.model import struct
 
 PROGRAMS = {
+    "a belief keeps its arguments for each of its annotations": (
+        "bid(4)[source(a), source(b)]. "
+        "+!main <- .findall(b(V, A), bid(V)[source(A)], Bids); .print(Bids).",
+        "[b(4,a),b(4,b)]",
+    ),
     "a variable for a belief stands for the program's own": (
         "p(1)[a]. q. bdi::goal(g). +!g. +!main <- ?P[a]; .print(P); .print(.count(_[source(_)])); "
         ".print(.count(.belief(_))); .findall(N, .namespace(N), Ns); .print(Ns).",

@@ -231,10 +231,16 @@ class Solver:
         return table.lookup(mask, key, self.spelling)
 
     def _resolutions(self, goal: Struct, beliefs: Iterable[Belief], rest: Goals) -> Iterator[Goals]:
-        mark = len(self.trail)
+        trail, mark = self.trail, len(self.trail)
         for belief in beliefs:
-            yield from self.resolve_with(goal, belief, rest)
-            undo(self.trail, mark)
+            for goals in self.resolve_with(goal, belief, rest):
+                bound = [(var, var.value) for var in trail[mark:]] if goal.annots else ()
+                yield goals
+                # Backtracking has freed these, and the same belief's next annotation needs them.
+                for var, value in bound:
+                    var.value = value
+                    trail.append(var)
+            undo(trail, mark)
 
     def resolve_with(self, goal: Struct, belief: Belief, rest: Goals) -> Iterable[Goals]:
         """What is left to prove, for each way in which one fact or rule matches the goal."""
