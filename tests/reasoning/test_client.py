@@ -199,6 +199,12 @@ async def test_a_key_goes_to_its_own_server_and_into_no_message(server, make, mo
     assert "sk-secret" not in failure.message
 
 
+async def test_a_key_that_the_server_repeats_is_not_in_the_reply(server, make):
+    server.script = ["your key is sk-0123456789abcdef"]
+    reply = await make(api_key="sk-0123456789abcdef").ask(HELLO)
+    assert reply.text == "your key is ***"
+
+
 async def test_a_redirect_is_not_followed(server, second_server, make):
     server.script = [Raw({}, 307, {"Location": f"{second_server.url}/chat/completions"})]
     assert "307" in (await failure_of(make())).message

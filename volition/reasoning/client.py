@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from functools import partial
 from importlib import import_module
@@ -120,7 +120,17 @@ class Model:
             async with self.budget.call(self.settings, request.purpose, tokens) as charge:
                 reply = await self._attempt(sdk, request, charge)
             if reply:
-                return reply
+                return self._without_key(reply)
+
+    def _without_key(self, reply: Reply) -> Reply:
+        """A reply is stored and shown. A short key is a placeholder, and may be a common word."""
+        key = self.settings.api_key.get_secret_value() if self.settings.api_key else ""
+        if len(key) < 12:
+            return reply
+        calls = (
+            replace(call, arguments=call.arguments.replace(key, "***")) for call in reply.calls
+        )
+        return Reply(reply.text.replace(key, "***"), tuple(calls))
 
     def _make_sdk(self) -> AsyncOpenAI:
         import openai
