@@ -11,8 +11,6 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Final, TypeAlias
 
-from volition.runtime.ports import TABLES
-
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
@@ -20,6 +18,11 @@ Migration: TypeAlias = Callable[["Database"], None]
 
 APPLICATION_ID: Final = int.from_bytes(b"Voli")
 
+# Written out, since a migration never changes. A table added to ports.TABLES needs a new one.
+_FIRST_TABLES: Final = (
+    *("meta", "beliefs", "readings", "history", "events", "intentions", "goals", "timers"),
+    *("plans", "learned", "episodes", "usage", "outbox", "receipts", "trace", "society"),
+)
 # Unlike the cycle's tables, these are never loaded whole.
 _MEMORY: Final = (
     "CREATE TABLE conversations (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -42,7 +45,7 @@ _MEMORY: Final = (
 def create_tables(db: Database) -> None:
     """One table of JSON text by key for each kind of state."""
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    for table in TABLES:
+    for table in _FIRST_TABLES:
         db.execute(
             f"CREATE TABLE {table} (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID"
         )
