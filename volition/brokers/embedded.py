@@ -12,6 +12,7 @@ from typing import Final
 from amqtt.adapters import StreamReaderAdapter, StreamWriterAdapter
 from amqtt.broker import Broker
 from amqtt.errors import BrokerError
+from amqtt.mqtt.protocol.broker_handler import BrokerProtocolHandler
 from amqtt.plugins.base import BaseAuthPlugin
 from amqtt.session import Session
 
@@ -66,6 +67,20 @@ class _Broker(Broker):
         if session.parent:  # The client wants a lasting session, whatever it wanted last time.
             session.clean_session = False
         return handler, session
+
+    async def _stop_handler(self, handler: BrokerProtocolHandler) -> None:
+        # amqtt cancels a client's reader once and waits for it. Python 3.11's wait_for swallows
+        # that if a packet arrives in the same instant, so cancel until it has stopped.
+        async def insist() -> None:
+            while reader := handler._reader_task:
+                await asyncio.sleep(0.1)
+                reader.cancel()
+
+        insisting = asyncio.create_task(insist())
+        try:
+            await super()._stop_handler(handler)
+        finally:
+            insisting.cancel()
 
     async def _publish_session_retained_messages(self, session: Session) -> None:
         # amqtt marks a returning client's backlog as retained, and agents skip retained events.
