@@ -11,7 +11,7 @@ from volition.testing import VirtualAgent, run_scenario
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 AGENTS = sorted(path.parent for path in EXAMPLES.glob("*/agent.toml"))
-SCENARIOS = sorted(EXAMPLES.glob("*/tests/*.toml"))
+SCENARIOS = sorted(EXAMPLES.glob("**/tests/*.toml"))
 SIMULATOR = EXAMPLES / "robot" / "simulator.py"
 
 

@@ -27,7 +27,10 @@ def run_tests(
     """Run the scenarios in tests/*.toml on a virtual clock. Exits 1 on a failure."""
     started, results = time.monotonic(), list[bool]()
     for path in paths:
-        results += _run(*_scenarios(path))
+        # A folder of lone plan files has a scenario for each that it tests.
+        lone = [] if (path / CONFIG).exists() else sorted(path.glob("tests/[!.]*.toml"))
+        for target in lone or [path]:
+            results += _run(*_scenarios(target))
     counts = ((results.count(False), "failed"), (results.count(True), "passed"))
     summary = ", ".join(f"{count} {word}" for count, word in counts if count)
     print(f"\n{summary} in {time.monotonic() - started:.1f} s")

@@ -24,9 +24,12 @@ def run_scenario(path: str | PathLike[str], agent: str | PathLike[str] | None = 
 
 
 def agent_of(path: Path) -> Path:
-    """The nearest folder above a scenario that holds an agent."""
+    """The nearest agent folder above a scenario or, for ``tests/NAME.toml``, a ``NAME.asl``."""
     folders: Iterator[Path] = (f for p in (path, path.resolve()) for f in p.parents)
-    return next((folder for folder in folders if (folder / "agent.toml").is_file()), path.parent)
+    if folder := next((folder for folder in folders if (folder / "agent.toml").is_file()), None):
+        return folder
+    lone = path.absolute().parent.parent.rglob(f"{path.stem}.asl")
+    return min(lone, default=path.parent) if path.absolute().parent.name == "tests" else path.parent
 
 
 def play(scenario: Scenario, places: Places, agent: VirtualAgent) -> None:
