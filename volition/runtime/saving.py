@@ -5,7 +5,6 @@ This module and ``terms/codec.py`` are the stored format: a change to either nee
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
@@ -18,7 +17,7 @@ from volition.runtime.intention import Ending, Frame, Intention, Wait
 from volition.runtime.outbox import Outgoing
 from volition.runtime.perception import Device
 from volition.runtime.ports import Changes
-from volition.terms.codec import Encoder
+from volition.terms.codec import Encoder, dumps
 from volition.terms.model import Struct, Term
 
 if TYPE_CHECKING:
@@ -28,7 +27,6 @@ T = TypeVar("T")
 Row = dict[str, Any]
 RECORD: Final = "/record"
 """After a plan's hash, the key of its successes and failures."""
-_dumps: Final = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Saver:
@@ -120,7 +118,7 @@ class Saver:
                 "added": [[plan.hash, first] for plan, first in loading.added.items()],
                 "removed": sorted(loading.removed),
             }
-            self._put_meta("library", _dumps(row))
+            self._put_meta("library", dumps(row))
         for plan in core.used:
             if plan in core.library.ranks:
                 record = f"[{plan.successes},{plan.failures}]"
@@ -165,7 +163,7 @@ class Saver:
             "heard_until": core.now if up_to_date else core.heard_until,
             "schedules": core.calendar.next_runs,
         }
-        self._put_meta("core", _dumps(row))
+        self._put_meta("core", dumps(row))
 
     def _intention(self, it: Intention, out: Encoder) -> Row:
         row: Row = {"cause": it.cause, "frames": [self._frame(f, out) for f in it.frames()][::-1]}
@@ -214,7 +212,7 @@ def _encode(thing: T, encode: Callable[[T, Encoder], Row]) -> str:
     row = encode(thing, out)
     if cells := out.cells():
         row["cells"] = cells
-    return _dumps(row)
+    return dumps(row)
 
 
 def _optional(term: Term | None, out: Encoder) -> Any:

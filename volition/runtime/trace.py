@@ -16,6 +16,7 @@ from volition.plans.library import Plan, Relevant
 from volition.runtime.declarations import ACHIEVED, WANTED
 from volition.runtime.intention import BRANCH, Ending, Frame, Intention
 from volition.runtime.onlooker import Onlooker
+from volition.terms.codec import dumps
 from volition.terms.model import SOURCE_PERCEPT, Struct, Term, Var
 from volition.terms.printing import brief, plain_text
 
@@ -35,7 +36,6 @@ Entry: TypeAlias = dict[str, Any]
 Event: TypeAlias = tuple[Relevant, tuple[Term, ...], tuple[Term, ...]]
 Passed: TypeAlias = list[tuple[str, int, list[str]]]
 """The file, the line and the reason, for each plan that was not chosen."""
-_dumps: Final = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def row_order(key: str) -> tuple[int, int]:
@@ -78,7 +78,7 @@ class Trace:
         changes: dict[str, str | None] = {}
         if self._unsaved:
             rows.append((self.count, self._unsaved[-1]["time"]))
-            changes["{} {}".format(*rows[-1])] = _dumps(list(self._unsaved))
+            changes["{} {}".format(*rows[-1])] = dumps(list(self._unsaved))
             self._unsaved.clear()
         oldest = core.wall - limits.trace_age
         while rows and (rows[0][0] <= self.count - limits.trace or rows[0][1] < oldest):

@@ -8,8 +8,9 @@ variable         ``["v", n]``, where cell n is ``["v", name]`` or ``["v", name, 
 collection       ``["c", n]``, where cell n is ``["c", kind, key, value, ...]``
 """
 
+import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final
 
 from volition.terms.model import (
     DEFAULT,
@@ -23,6 +24,9 @@ from volition.terms.model import (
     Var,
     make_list,
 )
+
+dumps: Final = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+"""The text of a stored row."""
 
 
 class Encoder:
