@@ -1,6 +1,9 @@
 """State files that earlier versions wrote. ``stored/make.py`` makes one for a new format."""
 
 import shutil
+import sqlite3
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,11 +17,21 @@ UNPROMPTED = ["fetched(42)", "held", "outcome_unknown", "passed(10)", "stale", "
 PROMPTED = ["approved", "defrosted", "joined(left,right)", 'off("a")', "passed(20)", "passed(30)"]
 
 
+def as_if_stored_a_minute_ago(state):
+    """Downtime counts, so the file's real age would decide whether its approval has lapsed."""
+    with closing(sqlite3.connect(state)) as db, db:
+        dated = "json_set(value, '$.wall', ?, '$.boot', NULL)"
+        db.execute(
+            f"UPDATE meta SET value = {dated} WHERE key = 'clock'", [time.time() * 1e3 - 6e4]
+        )
+
+
 @pytest.mark.parametrize("format", range(1, FORMAT + 1))
 def test_an_agent_carries_on_from_a_stored_file_of_each_format(tmp_path, monkeypatch, format):
     folder = shutil.copytree(STORED / "agent", tmp_path / "agent")
     (folder / ".volition").mkdir()
-    shutil.copy(STORED / f"format-{format}.db", folder / ".volition" / "state.db")
+    state = shutil.copy(STORED / f"format-{format}.db", folder / ".volition" / "state.db")
+    as_if_stored_a_minute_ago(state)
     with Mosquitto(tmp_path) as broker, broker.client("out", "volition/+/status") as device:
         monkeypatch.setenv("BROKER", broker.url)
         with Daemon(folder) as daemon:
