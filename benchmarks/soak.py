@@ -4,7 +4,8 @@ Numbered jobs go through Mosquitto to the agent in ``agents/soak``, which counts
 and publishes the count. Every fifth job also calls a safe tool, waits, and calls an unsafe one.
 Each life gets a random number of unanswered jobs to work against, and ends with SIGKILL: most
 after a random number of answers, the rest while it starts or connects. A last life finishes what
-is left. Then the messages heard, the tools' own record and the state file must all agree.
+is left. Then the messages heard, the tools' own record and the stored state must all agree.
+With ``VOLITION_STORE`` set to an empty database, the state is in PostgreSQL.
 """
 
 import argparse
@@ -19,8 +20,8 @@ import paho.mqtt.client as mqtt
 
 from benchmarks import rig
 from benchmarks.peers import print_table
+from tests.daemon.daemon import stored
 from tests.mosquitto import Client
-from volition import store
 from volition.runtime import views
 
 ORDER_EVERY = 5
@@ -81,7 +82,7 @@ def live(daemon: rig.Process, jobs: Jobs, chance: random.Random) -> bool:
 
 def audit(jobs: Jobs, agent: Path) -> tuple[dict[str, int], dict[str, int]]:
     """What happened, and the faults, which must all be zero."""
-    rows = store.read(agent / ".volition" / "state.db")
+    rows = stored(agent)
     (count,) = [belief["args"][0] for belief in views.beliefs(rows) if belief["name"] == "count"]
     calls = [line.split() for line in (agent / "calls").read_text().splitlines()]
     pays = Counter(int(job) for name, job, _ in calls if name == "pay")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.postgres import Postgres
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
@@ -9,6 +11,27 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "wheel: also run by CI on the installed wheel")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres):
+    """The URL of an empty database."""
+    return postgres.new_database()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_store(request, monkeypatch):
+    """Runs a test on each store. For PostgreSQL it gives the URL, which commands get too."""
+    if request.param == "sqlite":
+        return None
+    monkeypatch.setenv("VOLITION_STORE", url := request.getfixturevalue("database"))
+    return url
 
 
 def _fail_if_skipped(report, config):

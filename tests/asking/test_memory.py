@@ -1,23 +1,24 @@
 import json
-from contextlib import aclosing, closing
+import shutil
+from contextlib import aclosing
 
 import pytest
 
 from tests.asking.web import Site
 from tests.daemon.daemon import Daemon, volition, write_agent
 from tests.reasoning.server import error
+from volition.agent.homes import Home
 from volition.memory.longterm import LongTerm
 from volition.memory.settings import MemorySettings
 from volition.reasoning.client import count_tokens
-from volition.store import SqliteStore
 
 DAY = 86_400
 
 
 @pytest.fixture
-def store(blank_state, tmp_path):
-    (tmp_path / "state.db").write_bytes((blank_state / "state.db").read_bytes())
-    with closing(SqliteStore(tmp_path / "state.db")) as opened:
+async def store(blank_state, tmp_path, either_store):
+    shutil.copytree(blank_state, tmp_path / ".volition")
+    async with Home(tmp_path).state(either_store).open() as opened:
         yield opened
 
 

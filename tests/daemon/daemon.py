@@ -19,6 +19,9 @@ import threading
 import time
 from pathlib import Path
 
+from volition.agent.homes import Home
+from volition.runtime import views
+
 COMMAND = os.environ.get("VOLITION_COMMAND") or str(Path(sys.executable).with_name("volition"))
 PATIENCE = 30
 # As a user has it: bytecode is cached, and output reaches a pipe only if the daemon flushes it.
@@ -50,6 +53,16 @@ def listed(view, folder):
     return json.loads(done.stdout)
 
 
+def stored(folder):
+    """The rows of an agent's last commit, in whichever store it uses."""
+    return Home(folder).state().read()
+
+
+def believed(folder, name):
+    """The arguments of the stored beliefs with a name."""
+    return [belief["args"] for belief in views.beliefs(stored(folder)) if belief["name"] == name]
+
+
 def write_agent(folder, plans, config="", tools=None, broker=None):
     """An agent's folder. ``broker`` is a URL."""
     (folder / "plans").mkdir(parents=True, exist_ok=True)
@@ -73,6 +86,8 @@ def eventually(condition, explain=lambda: ""):
 class Daemon:
     """``volition run``. ``output`` and ``log`` gather the lines of all its lives."""
 
+    verb = ("run",)
+
     def __init__(self, *paths, cwd=None):
         self.paths = paths
         self.cwd = cwd or tempfile.gettempdir()
@@ -91,7 +106,7 @@ class Daemon:
         """Return once every agent runs and takes commands."""
         ready = len(self.events("ready"))
         self.process = subprocess.Popen(
-            [COMMAND, "run", "--log-format", "json", *map(str, self.paths)],
+            [COMMAND, *self.verb, "--log-format", "json", *map(str, self.paths)],
             cwd=self.cwd,
             env=environment(),
             stdin=subprocess.DEVNULL,

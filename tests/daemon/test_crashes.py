@@ -6,10 +6,8 @@ import time
 
 import pytest
 
-from tests.daemon.daemon import Daemon, listed, volition, write_agent
+from tests.daemon.daemon import Daemon, believed, listed, stored, volition, write_agent
 from tests.mosquitto import Client, Mosquitto, free_port
-from volition import store
-from volition.runtime import views
 
 CONFIG = """
     [[percepts]]
@@ -41,6 +39,7 @@ EXCESS = """
         return celsius - 8
 """
 COUNTING = "total(0). @[atomic] +count(N) : total(T) <- -+total(T + N); say(N)."
+on_either_store = pytest.mark.usefixtures("either_store")
 
 
 @pytest.fixture
@@ -55,14 +54,7 @@ def device(broker):
         yield device
 
 
-def state(folder):
-    return store.read(folder / ".volition" / "state.db")
-
-
-def believed(folder, name):
-    return [belief["args"] for belief in views.beliefs(state(folder)) if belief["name"] == name]
-
-
+@on_either_store
 def test_a_kill_inside_a_wait_loses_nothing_and_repeats_nothing(tmp_path, broker, device):
     folder = write_agent(tmp_path / "cold", COOLING, CONFIG, EXCESS, broker.url)
     with Daemon(folder) as daemon:
@@ -70,7 +62,7 @@ def test_a_kill_inside_a_wait_loses_nothing_and_repeats_nothing(tmp_path, broker
         began = time.monotonic()
         device.publish("site/a/climate", '{"temperature": 9.5}')
         assert device.wait_for("out", 2) == ["started", "1.5"]
-        daemon.wait_until(lambda: not state(folder)["outbox"])
+        daemon.wait_until(lambda: not stored(folder)["outbox"])
         daemon.kill()
         device.wait_for_status("cold", "offline")
         assert len(listed("intentions", folder)) == 1
@@ -101,6 +93,7 @@ def test_the_main_job_runs_on_the_embedded_broker(tmp_path):
     assert believed(folder, "temp") == [["a", 9.5]]
 
 
+@on_either_store
 def test_each_message_counts_once_across_kills_under_load(tmp_path, broker, device):
     folder = write_agent(tmp_path / "sum", COUNTING, CONFIG, broker=broker.url)
     with Daemon(folder) as daemon:
@@ -116,6 +109,7 @@ def test_each_message_counts_once_across_kills_under_load(tmp_path, broker, devi
     assert believed(folder, "total") == [[sum(range(3000))]]
 
 
+@on_either_store
 def test_after_a_kill_only_a_safe_tool_is_called_again_and_with_the_same_key(tmp_path):
     tools = """
         import os, threading
@@ -155,6 +149,7 @@ def test_after_a_kill_only_a_safe_tool_is_called_again_and_with_the_same_key(tmp
     assert fetch.split()[1] != pay.split()[1]
 
 
+@on_either_store
 def test_sigterm_between_unsafe_calls_leaves_no_outcome_unknown(tmp_path):
     tools = """
         import time
@@ -215,7 +210,7 @@ def test_a_failed_commit_acknowledges_and_sends_nothing(tmp_path, broker, device
 
         daemon.start()
         assert device.wait_for("out") == ["1"]
-        daemon.wait_until(lambda: not state(folder)["outbox"])
+        daemon.wait_until(lambda: not stored(folder)["outbox"])
         failures = len(daemon.events("cannot save"))
         limit_files(1)
         device.publish("count", 10)
@@ -225,6 +220,7 @@ def test_a_failed_commit_acknowledges_and_sends_nothing(tmp_path, broker, device
     assert believed(folder, "total") == [[11]]
 
 
+@on_either_store
 def test_an_agent_runs_without_its_broker_and_delivers_when_it_comes(tmp_path, broker, device):
     plans = '!start. +!start <- say("held"); .print("went on").'
     folder = write_agent(tmp_path / "early", plans, CONFIG, broker=broker.url)
@@ -238,6 +234,7 @@ def test_an_agent_runs_without_its_broker_and_delivers_when_it_comes(tmp_path, b
         assert device.wait_for("out") == ["held"]
 
 
+@on_either_store
 def test_a_second_daemon_is_refused_and_the_first_still_takes_commands(tmp_path):
     folder = write_agent(tmp_path, "+!ping.")
     with Daemon(folder):
@@ -245,6 +242,37 @@ def test_a_second_daemon_is_refused_and_the_first_still_takes_commands(tmp_path)
         assert second.returncode == 1
         assert "already running" in second.stderr
         assert volition("goal", folder, "ping", "--wait").returncode == 0
+
+
+def test_while_postgres_is_away_nothing_is_acknowledged_or_sent(
+    tmp_path, broker, device, postgres, database
+):
+    folder = write_agent(tmp_path / "sum", COUNTING, CONFIG, broker=broker.url)
+    with Daemon(folder, "--store", database) as daemon:
+        device.wait_for_status("sum")
+        postgres.crash()
+        try:
+            device.publish("count", 1)
+            assert "PostgreSQL at" in daemon.wait_for_log("cannot save")["cause"]
+            assert daemon.stop() == 1
+            device.wait_for_status("sum", "offline")
+            assert device.payloads("out") == []
+        finally:
+            postgres.start()
+
+        daemon.start()
+        assert device.wait_for("out") == ["1"]
+        daemon.wait_until(lambda: not stored(folder)["outbox"])
+        failures = len(daemon.events("cannot save"))
+        postgres.crash()
+        try:
+            device.publish("count", 10)
+            daemon.wait_for_log("cannot save", failures + 1)
+        finally:
+            postgres.start()
+        assert device.wait_for("out", 2) == ["1", "10"]
+        assert volition("goal", folder, "missing").returncode == 0
+    assert believed(folder, "total") == [[11]]
 
 
 def test_a_damaged_state_file_is_refused_with_advice(tmp_path):

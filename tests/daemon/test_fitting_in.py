@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.daemon.daemon import COMMAND, Daemon, environment, listed, volition, write_agent
 from tests.mosquitto import Mosquitto, free_port
+from volition.agent.homes import Home
 from volition.console.client import request
 
 CONFIG = """
@@ -164,18 +165,18 @@ def test_the_shell_completes_commands():
 
 def test_messages_wait_while_paused_and_a_step_takes_one(tmp_path, broker):
     def step_until_believed():
-        request(folder, "/step", {})
-        return request(folder, "/beliefs", {})["beliefs"]
+        request(Home(folder), "/step", {})
+        return request(Home(folder), "/beliefs", {})["beliefs"]
 
     folder = agent(tmp_path, broker)
     with broker.client("#") as device, Daemon(folder) as daemon:
         device.wait_for_status("cold room")
-        request(folder, "/pause", {"paused": True})
+        request(Home(folder), "/pause", {"paused": True})
         device.publish("site/a/temp", '{"t": 9}')
         device.publish("site/b/temp", '{"t": 9}')
         assert [belief["text"] for belief in daemon.wait_until(step_until_believed)] == [
             'temp("a",9)'
         ]
-        assert not request(folder, "/overview", {})["timeline"]
-        request(folder, "/pause", {"paused": False})
+        assert not request(Home(folder), "/overview", {})["timeline"]
+        request(Home(folder), "/pause", {"paused": False})
         assert device.wait_for("site/+/fan", 2) == ["ON", "ON"]

@@ -3,7 +3,7 @@
 from benchmarks.soak import soak
 
 
-def test_kills_under_load_lose_nothing_and_repeat_no_unsafe_call(tmp_path):
+def test_kills_under_load_lose_nothing_and_repeat_no_unsafe_call(tmp_path, either_store):
     facts, faults = soak(tmp_path, kills=12, seed=5)
     assert facts["unsafe tool calls made"] > 20
     assert faults == dict.fromkeys(faults, 0)

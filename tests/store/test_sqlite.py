@@ -43,7 +43,7 @@ async def test_rows_are_written_replaced_and_deleted_across_a_reopening(store, p
     store.close()
     with closing(SqliteStore(path)) as again:
         empty = {table: {} for table in TABLES}
-        assert again.load() == empty | {"beliefs": {"a": "3", "é\0": "4"}, "meta": {"a": "0"}}
+        assert await again.load() == empty | {"beliefs": {"a": "3", "é\0": "4"}, "meta": {"a": "0"}}
 
 
 async def test_a_new_state_is_private(tmp_path):
@@ -120,7 +120,7 @@ async def test_leftovers_do_not_block_or_leak_into_a_fresh_start(store, path, tm
     (folder / f"draft-{os.getpid()}").write_text("half made")
     (folder / "state.db-wal").write_bytes(path.with_name("state.db-wal").read_bytes())
     with closing(SqliteStore(folder / "state.db")) as fresh:
-        assert fresh.load()["beliefs"] == {}
+        assert (await fresh.load())["beliefs"] == {}
 
 
 async def test_a_migration_keeps_the_rows_and_a_failed_one_changes_nothing(store, path):
@@ -161,7 +161,7 @@ async def test_commits_from_several_tasks_take_turns_even_if_one_is_cancelled(st
     await asyncio.sleep(0)
     tasks[0].cancel()
     await asyncio.gather(*tasks[1:])
-    assert store.load()["meta"].keys() >= {"1", "2", "3", "4"}
+    assert (await store.load())["meta"].keys() >= {"1", "2", "3", "4"}
 
 
 async def test_the_files_stop_growing_at_steady_load(store, path):
@@ -183,7 +183,7 @@ async def test_a_backup_of_a_running_agent_is_one_private_file_to_start_from(sto
     assert list(target.parent.iterdir()) == [target]
     assert stat.S_IMODE(target.stat().st_mode) == 0o600
     with closing(SqliteStore(target)) as restored:
-        assert restored.load() == store.load()
+        assert await restored.load() == await store.load()
 
 
 def test_a_backup_overwrites_nothing(path):

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from volition.reasoning.asking.steps import Asker
     from volition.reasoning.client import Model
     from volition.runtime.core import Core
-    from volition.store import SqliteStore
+    from volition.store import Storage
     from volition.tools.stock.mcp import Server
 
 SAFE: Final = Policy(repeatable=True)
@@ -104,7 +104,7 @@ class Abilities:
         return struct("respond", *map(from_python, (text, listed, resume)), ns="llm")
 
     async def connect(
-        self, core: Core, store: SqliteStore, models: Sequence[Model], stack: AsyncExitStack
+        self, core: Core, store: Storage, models: Sequence[Model], stack: AsyncExitStack
     ) -> None:
         """Hand over the parts of the running agent. ``stack`` releases what is opened."""
         for server in self._servers:

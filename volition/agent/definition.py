@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from tzlocal import get_localzone
 
-from volition.agent.layout import CONFIG, PLANS, TOOLS, about, folder_of
+from volition.agent.homes import Home, home_at
+from volition.agent.layout import CONFIG, PLANS, TOOLS, about
 from volition.beliefs.builtins import Builtin, defined_in
 from volition.plans.checks import check
 from volition.plans.loader import load
@@ -31,19 +32,23 @@ if TYPE_CHECKING:
 class Definition:
     """A folder or a lone plan file. Raises ``LoadError`` for a mistake outside the plans.
 
+    A template stands for the first of its agents.
+
     What needs pydantic is imported only for an agent with a folder or with tools.
     """
 
     def __init__(
         self,
-        path: Path,
+        path: Path | Home,
         extra: Iterable[Callable[..., Any] | Builtin] = (),
         *,
         allow_unset: bool = False,
         name: str | None = None,
     ) -> None:
-        self.path = path
-        self.folder = folder_of(path)
+        self.path = Path(path)
+        self.home = path if isinstance(path, Home) else home_at(path, or_first=True)
+        self.folder = self.home.folder if self.home else None
+        self._row = self.home.parameters if self.home else {}
         self.config: Config | None = None
         self.tools: dict[str, Tool] = {}
         self.abilities: Abilities | None = None
@@ -68,7 +73,7 @@ class Definition:
         problems = []
         contracts: dict[str, Any] = {}
         try:
-            self.config = load_config(folder / CONFIG, allow_unset=allow_unset)
+            self.config = load_config(folder / CONFIG, self._row, allow_unset=allow_unset)
         except LoadError as error:
             problems += error.problems
         try:
@@ -143,7 +148,17 @@ class Definition:
     def read_plans(self, *, strict: bool = False) -> Program:
         """The plan files as they are now, with every mistake in the program's ``problems``."""
         files = self._plan_files()
-        program = load(files, self._search, self._libraries)
+        if not self._row:
+            return self._check(load(files, self._search, self._libraries), files, strict)
+        from volition.agent import templates
+
+        template = templates.template(files, self._search, self._libraries)
+        program = template.program_for(self._row)
+        if template.problems is None or strict:
+            template.problems = self._check(program, files, strict).problems
+        return replace(program, problems=template.problems)
+
+    def _check(self, program: Program, files: list[Path], strict: bool) -> Program:
         if self.folder and not files and not self._libraries:
             advice = f"Write them in a file such as {self.folder / PLANS / 'main.asl'}."
             problem = about(self.folder / PLANS, "this agent has no plans", advice)

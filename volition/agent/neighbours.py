@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Final, cast
+from functools import partial
+from typing import TYPE_CHECKING, Final, Protocol, cast
 
 import structlog
 
@@ -23,6 +24,16 @@ DIRECTORY: Final = (("volition", "+", "card"), ("volition", "+", "status"))
 log = structlog.get_logger()
 
 
+class Peers(Protocol):
+    """The agents that the same command runs in other processes, on the same broker."""
+
+    names: dict[str, bool]
+    """Each with False, since no message to it bypasses the broker."""
+
+    def once_listening(self, name: str, send: Callable[[], None]) -> None:
+        """Call ``send`` once the broker keeps that agent's messages."""
+
+
 class Member:
     """An agent's place among those of its process. Until it runs, its messages wait here."""
 
@@ -31,6 +42,8 @@ class Member:
         self.members = {self.name: self}
         """All of them, by name. A society shares one such dict."""
         self.on_create: Callable[[Member, Create], None] = _cannot_create
+        self.on_online: Callable[[], None] = lambda: None
+        self.peers: Peers | None = None
         self.dismissed = False
         """Whether it was told to stop, and the others to go on."""
         self._config = config = definition.config
@@ -49,6 +62,8 @@ class Member:
         directory = cast(Social, loop.core.social).directory
         for other in self.members.values():
             directory.meet(Neighbour(other.name, self.is_direct(other)))
+        if self.peers:
+            directory.meet_all(self.peers.names)
         self._follow(program)
         self._show(Publish(0, f"volition/{self.name}/card", directory.card.write(self.name), True))
         if link:
@@ -57,6 +72,7 @@ class Member:
 
     def _come_online(self) -> None:
         self._online = True
+        self.on_online()
         self._deliver_early()
 
     def _deliver_early(self) -> None:
@@ -107,6 +123,9 @@ class Member:
                     self._show(message)
                 case [name, "inbox", self.name] if name in self.members:
                     self.members[name]._deliver(self, message)
+                    return
+                case [name, "inbox", _] if self._link and self.peers and name in self.peers.names:
+                    self.peers.once_listening(name, partial(self._link.publish, message))
                     return
                 case [name, "inbox", _] if not self._link:
                     log.warning("a message was dropped", to=name, cause="that agent is gone")

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 import structlog
 
 from volition.agent.definition import Definition
-from volition.agent.layout import STATE
+from volition.agent.homes import Home, point_to
 from volition.agent.thinking import Thinking
 from volition.plans.program import Program
 from volition.runtime.clock import Clock
 from volition.runtime.core import Core
 from volition.runtime.effects import Call, Cancel, Consider, Log, Think
 from volition.runtime.loop import Loop
-from volition.runtime.ports import Rows
-from volition.store import SqliteStore, damaged
+from volition.runtime.ports import Rows, StoreError
+from volition.store import Storage
 from volition.tools.running import Toolbox
 
 if TYPE_CHECKING:
@@ -38,10 +38,21 @@ class Parts:
         self.services: list[Callable[[], Coroutine[Any, Any, None]]] = []
         """What must run beside the loop, for as long as it does."""
 
-    async def assemble(self, program: Program) -> Loop:
+    async def open_store(self, home: Home, url: str | None) -> Storage:
+        """Become the one writer of the agent's state."""
+        if url and home.state_file.exists():
+            advice = f"Move it first: volition move {home} --to URL"
+            raise StoreError(f"the state of this agent is in {home.state_file}. {advice}")
+        state, database = await asyncio.to_thread(lambda: (home.state(url), home.database(url)))
+        store = await self._stack.enter_async_context(state.open())
+        if database:
+            point_to(database, home.private)
+            log.info("the state is in a database", store=str(database))
+        return store
+
+    async def assemble(self, program: Program, store: Storage | None) -> Loop:
         """A loop that carries on from the stored state."""
-        store = await self._store()
-        rows = await asyncio.to_thread(store.load) if store else {}
+        rows = await store.load() if store else {}
         try:
             clock = Clock(rows.get("meta", {}).get("clock"))
             link = self.link = await self._link(rows)
@@ -56,7 +67,7 @@ class Parts:
             )
         except json.JSONDecodeError as error:
             assert store is not None
-            raise damaged(store.path, "one of its rows is not JSON") from error
+            raise store.damaged("one of its rows is not JSON") from error
         loop = Loop(core, clock, store, link)
         thinking = self.thinking = Thinking(self._definition.config, loop, store, rows)
         self._stack.push_async_callback(thinking.close)
@@ -67,8 +78,10 @@ class Parts:
         self._stack.callback(toolbox.close)
         loop.handlers |= {Call: toolbox.start, Log: _log}
         loop.handlers |= {Think: thinking.start, Consider: thinking.start, Cancel: thinking.cancel}
-        if link:
-            self.services.append(partial(link.run, loop.wake))
+        if store:
+            self.services.append(store.guard)
+        if store and link:
+            self.services.append(partial(link.run, loop.wake, store.confirm))
         return loop
 
     async def host_broker(self, host: str, port: int) -> None:
@@ -78,13 +91,6 @@ class Parts:
             await self._stack.enter_async_context(embedded.embedded_broker(host, port))
         except embedded.EmbeddedBrokerError as error:
             raise OSError(str(error)) from None
-
-    async def _store(self) -> SqliteStore | None:
-        if self._definition.folder is None:
-            return None
-        store = await asyncio.to_thread(SqliteStore, self._definition.folder / STATE)
-        self._stack.callback(store.close)
-        return store
 
     async def _link(self, rows: Rows) -> "MqttLink | None":
         config = self._definition.config

@@ -6,6 +6,7 @@ from typing import Any
 
 import structlog
 
+from volition.agent.homes import Home
 from volition.agent.parts import Parts
 from volition.brokers.guest import ListeningLink
 from volition.plans.program import Program
@@ -13,7 +14,8 @@ from volition.runtime.effects import Call
 from volition.runtime.inputs import Returned
 from volition.runtime.loop import Loop
 from volition.runtime.ports import Rows
-from volition.store import SqliteStore
+from volition.store import Storage
+from volition.store.file import FileState
 from volition.terms.printing import brief
 
 log = structlog.get_logger()
@@ -22,9 +24,9 @@ log = structlog.get_logger()
 class RehearsalParts(Parts):
     """A new state that is thrown away, a link that only listens, and tools that are not called."""
 
-    async def assemble(self, program: Program) -> Loop:
+    async def assemble(self, program: Program, store: Storage | None) -> Loop:
         """A loop in which each call is logged, and succeeds with no result."""
-        loop = await super().assemble(program)
+        loop = await super().assemble(program, store)
 
         def pretend(call: Call) -> None:
             arguments = ", ".join(map(brief, call.args))
@@ -37,11 +39,10 @@ class RehearsalParts(Parts):
     async def host_broker(self, host: str, port: int) -> None:
         """Leave the port to the real agent, whose embedded broker this one listens to."""
 
-    async def _store(self) -> SqliteStore | None:
+    async def open_store(self, home: Home, url: str | None) -> Storage:
+        """An empty one."""
         folder = self._stack.enter_context(TemporaryDirectory(prefix="volition-"))
-        store = SqliteStore(Path(folder, "state.db"))
-        self._stack.callback(store.close)
-        return store
+        return await self._stack.enter_async_context(FileState(Path(folder, "state.db")).open())
 
     async def _link(self, rows: Rows) -> Any:
         config = self._definition.config

@@ -14,7 +14,7 @@ import structlog
 
 from volition.agent import logs
 from volition.agent.definition import Definition
-from volition.agent.layout import folder_of
+from volition.agent.homes import Home, home_at
 from volition.agent.neighbours import Member
 from volition.agent.parts import Parts
 from volition.agent.reloading import Reloader
@@ -25,6 +25,7 @@ from volition.runtime.inputs import Adopt, Answer, Believe, Drop, Forget, Input,
 from volition.runtime.loop import Loop
 from volition.social.lifecycle import ORDERS
 from volition.social.messages import is_name
+from volition.store import Storage
 from volition.terms.convert import from_python, to_python
 from volition.terms.errors import Failure
 from volition.terms.model import Functor, Struct
@@ -56,7 +57,7 @@ class Agent:
     ``tools`` adds tools, internal actions and functions to those of ``tools.py``, ``output`` gets
     what plans print, and ``watch`` reloads plan files when they are saved. ``name`` names a lone
     file's agent. With ``dry_run`` it starts from a new state that is thrown away, and only logs
-    what it would publish or call.
+    what it would publish or call. ``store`` is the URL of a PostgreSQL database for its state.
 
     A belief or goal is given as a name and Python values, as in ``believe("temp", room, 4.5)``.
     Values are never parsed. A name alone is read as AgentSpeak, as in ``forget("temp(_, _)")``,
@@ -72,12 +73,14 @@ class Agent:
         watch: bool = True,
         name: str | None = None,
         dry_run: bool = False,
+        store: str | None = None,
     ) -> None:
         if not structlog.is_configured():
             logs.configure()
-        if name is not None and not (is_name(name) and folder_of(Path(path)) is None):
+        self.home = home = path if isinstance(path, Home) else home_at(Path(path))
+        if name is not None and not (is_name(name) and home is None):
             raise ValueError("only a lone plan file can be given a name, and one without /, + or #")
-        self._definition = definition = Definition(Path(path), tools, name=name)
+        self.definition = definition = Definition(home or Path(path), tools, name=name)
         self.member = Member(definition)
         self.name = definition.world.name
         self.folder = definition.folder
@@ -87,6 +90,9 @@ class Agent:
         self.hosts = (broker.url.host, broker.url.port) if broker and broker.embedded else None
         """Where it starts an embedded broker. Set it to None if another agent does that."""
         self.dry_run = dry_run
+        self.storage: Storage | None = None
+        """Its open state. Whoever sets this before the start also releases it."""
+        self._store_url = store
         self._parts = Parts
         if dry_run:
             from volition.agent.rehearsal import RehearsalParts
@@ -105,8 +111,10 @@ class Agent:
             raise RuntimeError("an Agent runs once; make another to start again")
         with structlog.contextvars.bound_contextvars(agent=self.name):
             async with AsyncExitStack() as stack:
-                parts = self._parts(self._definition, stack)
-                loop = await parts.assemble(self._reloader.program)
+                parts = self._parts(self.definition, stack)
+                if self.home and not self.storage:
+                    self.storage = await parts.open_store(self.home, self._store_url)
+                loop = await parts.assemble(self._reloader.program, self.storage)
                 if self.hosts:
                     await parts.host_broker(*self.hosts)
                 self.member.plug(loop, parts.link, self._reloader.program)
@@ -201,11 +209,11 @@ class Agent:
         """A model's answer, from the beliefs and the tools that ``[ask]`` lists. ``resume`` goes on
         from the last question, and ``step`` hears of each call. Raises ``ValueError`` if it fails.
         """
-        abilities = self._definition.abilities
+        abilities = self.definition.abilities
         if not (abilities and abilities.asker):
             raise ValueError("agent.toml lists no [[models]]")
         name, answers = secrets.token_hex(8), list[str]()
-        goal = abilities.question(text, resume, name, self._definition.world)
+        goal = abilities.question(text, resume, name, self.definition.world)
         hear = {"step": step, "answer": answers.append}
         abilities.asker.watchers[name] = lambda kind, line: hear[kind](line)
         try:
@@ -234,7 +242,7 @@ class Agent:
     @property
     def internals(self) -> tuple[Definition, Loop]:
         """For Volition's own tools, which look inside a running agent. Not public API."""
-        return self._definition, self._accepting()
+        return self.definition, self._accepting()
 
     async def _tell(self, item: Input) -> None:
         loop = self._accepting()

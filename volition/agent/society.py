@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, Final, Self
 
-from volition.agent.layout import folder_of
+from volition.agent.homes import homes_at
 from volition.agent.neighbours import Member
 from volition.agent.running import Agent
 from volition.plans.program import LoadError
@@ -100,7 +100,7 @@ class Society:
         try:
             if len(self.agents) >= MAX_AGENTS:
                 raise ValueError(f"there are {MAX_AGENTS:,} agents already")
-            if folder_of(Path(effect.file)):
+            if homes_at(Path(effect.file)):
                 raise ValueError("an agent is created from a plan file, not from a folder")
             child = await asyncio.to_thread(Agent, effect.file, name=effect.name, watch=False)
             self._admit(child)

@@ -33,10 +33,11 @@ class Watcher(events.FileSystemEventHandler):
         self._folders: set[Path] = set()
         self._watches: dict[Path, tuple[int, ObservedWatch]] = {}
         self._observer = Observer()
-        self._observer.start()
 
     def watch(self, files: Iterable[Path], folders: Iterable[Path]) -> None:
         """Report changes to these files, and to any plan file in these folders."""
+        if not self._observer.is_alive():
+            self._observer.start()
         self._folders = {folder.resolve() for folder in folders}
         # A symbolic link can change at either end.
         ends = ((path.resolve(), path.parent.resolve() / path.name) for path in (*files, *folders))

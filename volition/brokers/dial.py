@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import asyncio
 import selectors
 import socket
 import ssl
-import threading
 import time
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Final
 
 from volition.brokers.settings import BrokerSettings
+from volition.runtime.threads import on_a_thread
 
 if TYPE_CHECKING:
     from paho.mqtt.client import Client
@@ -62,18 +60,7 @@ class Dialer:
 
     async def dial(self, fresh: bool) -> Line:
         """Connect or raise ``DialError``. If ``fresh``, end any session that the broker holds."""
-        result: Future[Line] = Future()
-
-        def work() -> None:
-            if result.set_running_or_notify_cancel():
-                try:
-                    result.set_result(self._open(fresh))
-                except Exception as error:
-                    result.set_exception(error)
-
-        # Not the loop's executor: a host that does not answer would then hold up the exit.
-        threading.Thread(target=work, name="volition-dial", daemon=True).start()
-        return await asyncio.wrap_future(result)
+        return await on_a_thread(lambda: self._open(fresh))
 
     def peek(self, filters: list[str], quiet: float, longest: float) -> dict[str, bytes]:
         """What the broker retains, read until it is quiet. Blocks, and leaves no session."""

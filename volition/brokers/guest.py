@@ -77,7 +77,7 @@ class ListeningLink:
         """Take up the reader's filters from the next connection."""
         self._reader = reader
 
-    async def run(self, wake: Callable[[], None]) -> None:
+    async def run(self, wake: Callable[[], None], confirm: object = None) -> None:
         """Stay connected until cancelled."""
         self._wake = wake
         await keep_visiting(self._settings, "dry run", self._listen)

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from time import monotonic
 from typing import Final
@@ -79,11 +79,18 @@ class MqttLink:
         if self._session is not None:
             self._session.wire.close("reconnecting, to subscribe to more topics")
 
-    async def run(self, wake: Callable[[], None]) -> None:
-        """Stay connected until cancelled, then say ``offline`` and disconnect."""
+    async def run(
+        self, wake: Callable[[], None], confirm: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        """Stay connected until cancelled, then say ``offline`` and disconnect.
+
+        Connecting takes the session from whoever has it, so each try first awaits ``confirm``.
+        """
         self._wake = wake
         pause, reported = FIRST_PAUSE, None
         while True:
+            if confirm:
+                await confirm()
             try:
                 line = await self._dialer.dial(self._receipts.fresh)
             except DialError as error:

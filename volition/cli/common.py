@@ -5,13 +5,24 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Literal, NoReturn
 
 import typer
 
-from volition.agent.layout import folder_of
+from volition.agent.homes import Home, home_at
 
 Folder = Annotated[Path, typer.Argument(metavar="PATH", help="The agent's folder.")]
+_STORE = typer.Option(
+    "--store", metavar="URL", envvar="VOLITION_STORE", help="The PostgreSQL database for the state."
+)
+Store = Annotated[str | None, _STORE]
+RequiredStore = Annotated[str, _STORE]
+LogLevel = Annotated[
+    Literal["debug", "info", "warning", "error"], typer.Option(help="The least to log.")
+]
+LogFormat = Annotated[
+    Literal["text", "json"], typer.Option(help="The form of the log on standard error.")
+]
 
 
 def complain(message: str) -> NoReturn:
@@ -19,12 +30,12 @@ def complain(message: str) -> NoReturn:
     sys.exit(f"error: {message}")
 
 
-def agent_folder(path: Path) -> Path:
-    """The folder of an agent that keeps state."""
-    folder = folder_of(path)
-    if folder is None:
+def agent_home(path: Path, or_first: bool = False) -> Home:
+    """That of an agent that keeps state."""
+    home = home_at(path, or_first)
+    if home is None:
         complain(f"{path} is a lone file, which keeps no state. Name an agent's folder.")
-    return folder
+    return home
 
 
 @contextmanager

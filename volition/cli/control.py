@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from volition.cli.common import Folder, agent_folder, complain, progress
+from volition.cli.common import Folder, Store, agent_home, complain, progress
 
 app = typer.Typer()
 
@@ -18,24 +18,25 @@ def goal(
     path: Folder,
     term: Annotated[str, typer.Argument(help="The goal, such as 'cool(\"a\")'.")],
     wait: Annotated[bool, typer.Option("--wait", help="Exit 0 if it succeeds, 1 if not.")] = False,
+    store: Store = None,
 ) -> None:
     """Hand the running agent a goal."""
     text = term.strip().removeprefix("!").removesuffix(".")
-    _tell(path, "/goal", {"goal": text, "wait": wait}, f"{text} failed: ", patient=wait)
+    _tell(path, store, "/goal", {"goal": text, "wait": wait}, f"{text} failed: ", patient=wait)
     print(f"{text} {'succeeded' if wait else 'adopted'}")
 
 
 @app.command()
-def approve(path: Folder, id: Pending) -> None:
+def approve(path: Folder, id: Pending, store: Store = None) -> None:
     """Say yes to a pending approval."""
-    _tell(path, "/approve", {"id": id})
+    _tell(path, store, "/approve", {"id": id})
     print(f"{id} approved")
 
 
 @app.command()
-def reject(path: Folder, id: Pending) -> None:
+def reject(path: Folder, id: Pending, store: Store = None) -> None:
     """Say no to a pending approval."""
-    _tell(path, "/reject", {"id": id})
+    _tell(path, store, "/reject", {"id": id})
     print(f"{id} rejected")
 
 
@@ -43,42 +44,49 @@ def reject(path: Folder, id: Pending) -> None:
 def drop(
     path: Folder,
     id: Annotated[int, typer.Argument(metavar="ID", help="As listed by volition intentions.")],
+    store: Store = None,
 ) -> None:
     """End an intention."""
-    _tell(path, "/drop", {"id": id})
+    _tell(path, store, "/drop", {"id": id})
     print(f"{id} dropped")
 
 
 @app.command()
-def suspend(path: Folder) -> None:
+def suspend(path: Folder, store: Store = None) -> None:
     """Let other agents' messages wait, and hide the agent's services."""
-    _tell(path, "/manage", {"order": "suspend"})
+    _tell(path, store, "/manage", {"order": "suspend"})
     print(f"{path} suspended")
 
 
 @app.command()
-def resume(path: Folder) -> None:
+def resume(path: Folder, store: Store = None) -> None:
     """Have a suspended agent take its messages."""
-    _tell(path, "/manage", {"order": "resume"})
+    _tell(path, store, "/manage", {"order": "resume"})
     print(f"{path} resumed")
 
 
 @app.command()
-def stop(path: Folder) -> None:
+def stop(path: Folder, store: Store = None) -> None:
     """Stop the agent. Others in its process go on."""
-    _tell(path, "/manage", {"order": "stop"})
+    _tell(path, store, "/manage", {"order": "stop"})
     print(f"{path} is stopping")
 
 
 def _tell(
-    path: Path, route: str, body: dict[str, object], failed: str = "", *, patient: bool = False
+    path: Path,
+    store: str | None,
+    route: str,
+    body: dict[str, object],
+    failed: str = "",
+    *,
+    patient: bool = False,
 ) -> None:
     from volition.agent.logs import printable
     from volition.console.client import ConsoleError, request
 
     try:
         with progress(lambda: "waiting for the agent") if patient else nullcontext():
-            outcome = request(agent_folder(path), route, body, patient=patient)
+            outcome = request(agent_home(path), route, body, store=store, patient=patient)
     except ConsoleError as error:
         complain(str(error))
     if not outcome["succeeded"]:

@@ -1,7 +1,6 @@
 """The process behind ``volition run``: its agents, signals and standard output."""
 
 import asyncio
-import gc
 import io
 import os
 import signal
@@ -9,26 +8,25 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
+from os import PathLike
 from pathlib import Path
 from typing import Final
 
 import structlog
 
+from volition.agent import process
+from volition.agent.homes import homes_at
 from volition.agent.running import Agent
 from volition.agent.society import Society
 from volition.cli.common import complain
 
-SWITCH_SECONDS: Final = 0.0005
-"""How long a thread keeps the interpreter from another. The default is ten times this, which a
-tool that computes would add to each read, commit and publish of a reflex."""
-YOUNG_OBJECTS: Final = 10_000
-"""More than one batch makes and frees, so that at steady load the collector hardly runs."""
 EXIT_SECONDS: Final = 1.0
 
 
-def run_agents(paths: Sequence[Path], dry_run: bool = False) -> int:
+def run_agents(paths: Sequence[Path], dry_run: bool = False, store: str | None = None) -> int:
     """Run until one agent stops or a signal comes, and return the exit code."""
-    agents = [Agent(path, dry_run=dry_run) for path in paths]
+    named = (each for path in paths for each in list[PathLike[str]](homes_at(path)) or [path])
+    agents = [Agent(each, dry_run=dry_run, store=store) for each in named]
 
     def prepare(agent: Agent) -> None:
         agents.extend([agent] * (agent not in agents))
@@ -40,7 +38,6 @@ def run_agents(paths: Sequence[Path], dry_run: bool = False) -> int:
         complain(str(error))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # or a kill loses what tools have printed
-    sys.setswitchinterval(SWITCH_SECONDS)
     code = 1
     with asyncio.Runner() as runner:
         try:
@@ -65,12 +62,9 @@ async def _run(society: Society) -> int:
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(society)
         for agent in agents:
-            if agent.folder and not agent.dry_run:
-                await open_to_operators(agent, agent.folder, stack)
-        # What has been loaded lives for ever, and walking it makes every full collection a pause.
-        gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
-        gc.enable()
+            if agent.home and not agent.dry_run:
+                await open_to_operators(agent, agent.home, stack)
+        process.tune()
         structlog.get_logger().info("ready", agents=", ".join(agent.name for agent in agents))
         return await society.wait()
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from volition.agent.layout import STATE
+from volition.agent.homes import Home
 from volition.cli import control
-from volition.cli.common import Folder, agent_folder, complain, progress
+from volition.cli.common import Folder, Store, agent_home, complain, progress
 from volition.cli.state import AsJson, show
 from volition.runtime.ports import StoreError
 
@@ -26,6 +26,7 @@ def plans(
     exported: Annotated[Path | None, typer.Argument(metavar="FOLDER", hidden=True)] = None,
     as_json: AsJson = False,
     forget: Annotated[str, typer.Option(metavar="ID", help="Remove this learned plan.")] = "",
+    store: Store = None,
 ) -> None:
     """List the agent's plans, written and learned, with their records.
 
@@ -36,10 +37,10 @@ def plans(
     if exported is not None:
         if path != Path("export"):
             complain(f"name one agent, or write: volition plans export {exported}")
-        show(exported, learning.export, ["learned"], as_json, "no learned plans")
+        show(exported, store, learning.export, ["learned"], as_json, "no learned plans")
         return
     if forget:
-        _forget(agent_folder(path), forget)
+        _forget(agent_home(path), store, forget)
         print(f"{forget} forgotten")
         return
 
@@ -47,7 +48,7 @@ def plans(
         found = [*views.plans(rows), *learning.view(rows)]
         return found if as_json else [{"text": f"{_heading(p)}\n  {p['text']}"} for p in found]
 
-    show(path, view, ["meta", "plans", "learned"], as_json, "no plans")
+    show(path, store, view, ["meta", "plans", "learned"], as_json, "no plans")
 
 
 def _heading(plan: dict[str, Any]) -> str:
@@ -57,22 +58,23 @@ def _heading(plan: dict[str, Any]) -> str:
     return f"{plan['id']}, learned from {plan['by']}: {record}{', retired' * plan['retired']}"
 
 
-def _forget(folder: Path, id: str) -> None:
+def _forget(home: Home, store: str | None, id: str) -> None:
     import asyncio
-    from contextlib import closing
 
-    from volition import store
     from volition.console.client import ConsoleError, request
 
-    state = folder / STATE
-    if not state.exists() or id not in store.read(state, ["learned"])["learned"]:
+    async def forget_while_stopped() -> None:
+        async with state.open() as stopped:
+            await stopped.commit({"learned": {id: None}})
+
+    state = home.state(store)
+    if id not in (state.read(["learned"]) or {}).get("learned", ()):
         complain(f"no learned plan is {id}. A written one is removed from its file.")
     try:
-        request(folder, "/forget", {"id": id})
+        request(home, "/forget", {"id": id}, store=store)
     except ConsoleError as unreachable:
         try:
-            with closing(store.SqliteStore(state)) as stopped:
-                asyncio.run(stopped.commit({"learned": {id: None}}))
+            asyncio.run(forget_while_stopped())
         except StoreError as error:
             complain(f"{unreachable}; {error}")
 
@@ -82,14 +84,14 @@ def usage(
     path: Folder,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     calls: Annotated[bool, typer.Option("--calls", help="List the latest calls too.")] = False,
+    store: Store = None,
 ) -> None:
     """Show the calls, tokens and cost of the agent's models."""
-    from volition import store
     from volition.agent.logs import printable
     from volition.reasoning.budget import summarise
 
-    state = agent_folder(path) / STATE
-    total = summarise(store.read(state, ["usage"])["usage"] if state.exists() else {})
+    stored = agent_home(path).state(store).read(["usage"])
+    total = summarise(stored["usage"] if stored else {})
     if as_json:
         print(json.dumps(total))
         return
@@ -116,31 +118,32 @@ def ask(
     resume: Annotated[
         bool, typer.Option("--continue", "-c", help="Go on from the last question.")
     ] = False,
+    store: Store = None,
 ) -> None:
     """Put a question or a request to the agent. A goal is confirmed first, and waited for."""
     from volition.agent.logs import printable
 
     with progress(lambda: "asking the model"):
-        answer = _request(path, "/ask", {"text": text})
+        answer = _request(path, store, "/ask", {"text": text})
     if not answer["goals"]:
         if answer["declined"] and not resume:
             print(printable(answer["declined"]))
             print("For an answer in words, put it as a question.", file=sys.stderr)
             raise typer.Exit(1)
-        _answer(path, text, resume)
+        _answer(path, store, text, resume)
     for proposal in answer["goals"]:
         print(printable(f"Goal: {proposal['goal']} ({proposal['reason']})"), flush=True)
         if not (yes or _confirmed()):
             complain("not confirmed, so it was not adopted. Pass --yes to skip the question.")
-        control.goal(path, proposal["goal"], wait=True)
+        control.goal(path, proposal["goal"], wait=True, store=store)
 
 
-def _answer(path: Path, text: str, resume: bool) -> None:
+def _answer(path: Path, store: str | None, text: str, resume: bool) -> None:
     from volition.agent.logs import printable
 
-    question = _request(path, "/question", {"text": text, "continue": resume})
+    question = _request(path, store, "/question", {"text": text, "continue": resume})
     while True:
-        news = _request(path, "/question/news", question)
+        news = _request(path, store, "/question/news", question)
         waits = (f"{what} awaits: volition approve {path} {id}" for id, what in news["pending"])
         for line in (*news["steps"], *waits):
             print(f"  {printable(line)}", file=sys.stderr, flush=True)
@@ -151,12 +154,12 @@ def _answer(path: Path, text: str, resume: bool) -> None:
             return
 
 
-def _request(path: Path, route: str, body: dict[str, Any]) -> Any:
+def _request(path: Path, store: str | None, route: str, body: dict[str, Any]) -> Any:
     from volition.agent.logs import printable
     from volition.console.client import ConsoleError, request
 
     try:
-        return request(agent_folder(path), route, body, patient=True)
+        return request(agent_home(path), route, body, store=store, patient=True)
     except ConsoleError as error:
         complain(printable(str(error)))
 

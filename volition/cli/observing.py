@@ -2,13 +2,13 @@
 
 import json
 import sys
-from pathlib import Path
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 
-from volition.agent.layout import STATE
-from volition.cli.common import Folder, agent_folder, complain
+from volition.agent.homes import Home
+from volition.cli.common import Folder, Store, agent_home, complain
 
 app = typer.Typer()
 
@@ -29,69 +29,71 @@ def why(
         bool, typer.Option("--list", help="List all that is recorded, with ids.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
+    store: Store = None,
 ) -> None:
     """Say why the latest action was taken, or why a goal has not started."""
     from volition.agent.logs import printable
     from volition.runtime import explaining
 
-    folder = agent_folder(path)
+    home = agent_home(path)
     if subject is None or (subject.isascii() and subject.isdigit() and len(subject) < 20):
-        steps = _from_trace(folder, int(subject) if subject else None, listing)
+        steps = _from_trace(home, store, int(subject) if subject else None, listing)
     else:
-        steps = _from_agent(folder, subject)
+        steps = _from_agent(home, store, subject)
     if as_json:
         print(json.dumps(steps))
     else:
         sys.stdout.writelines(f"{printable(line)}\n" for line in explaining.as_text(steps))
 
 
-def _trace(folder: Path) -> list[dict[str, Any]]:
-    from volition import store
+def _trace(home: Home, store: str | None) -> list[dict[str, Any]]:
     from volition.runtime import explaining
 
-    if not (folder / STATE).exists():
-        complain(f"{folder} has never run")
-    return explaining.entries(store.read(folder / STATE, ["trace"]))
+    if (rows := home.state(store).read(["trace"])) is None:
+        complain(f"{home} has never run")
+    return explaining.entries(rows)
 
 
-def _from_trace(folder: Path, id: int | None, listing: bool) -> list[dict[str, Any]]:
+def _from_trace(
+    home: Home, store: str | None, id: int | None, listing: bool
+) -> list[dict[str, Any]]:
     from volition.runtime import explaining
 
-    trace = _trace(folder)
+    trace = _trace(home, store)
     if listing:
         return explaining.listing(trace)
     entry = explaining.find(trace, id)
     if entry is None:
         missing = "no action" if id is None else f"nothing with the id {id}"
-        complain(f"the trace holds {missing}. See what it holds with: volition why {folder} --list")
+        complain(f"the trace holds {missing}. See what it holds with: volition why {home} --list")
     return explaining.chain(trace, entry)
 
 
-def _from_agent(folder: Path, text: str) -> list[dict[str, Any]]:
+def _from_agent(home: Home, store: str | None, text: str) -> list[dict[str, Any]]:
     from volition.console.client import Absent, ConsoleError, request
 
     try:
-        steps: list[dict[str, Any]] = request(folder, "/why", {"goal": text})
+        steps: list[dict[str, Any]] = request(home, "/why", {"goal": text}, store=store)
         return steps
     except Absent:
         print("The agent is not running, so this is from its stored state.", file=sys.stderr)
-        return _from_state(folder, text)
+        return _from_state(home, store, text)
     except ConsoleError as error:
         complain(str(error))
 
 
-def _from_state(folder: Path, text: str) -> list[dict[str, Any]]:
+def _from_state(home: Home, store: str | None, text: str) -> list[dict[str, Any]]:
     from volition.agent.stored import stored_core
     from volition.console.subjects import subject
     from volition.runtime import explaining
 
-    core = stored_core(folder)
+    core = stored_core(home, home.state(store).read() or {})
     try:
         kind, term = subject(core, text)
     except ValueError as error:
         complain(str(error))
     if kind == "action":
-        return explaining.latest_action(_trace(folder), term)
+        return explaining.latest_action(_trace(home, store), term)
     return explaining.PRESENT[kind](core, term)
 
 
@@ -99,15 +101,30 @@ def _from_state(folder: Path, text: str) -> list[dict[str, Any]]:
 def inspect(
     path: Folder,
     browse: Annotated[bool, typer.Option("--open", help="Open it in the browser.")] = False,
+    store: Store = None,
 ) -> None:
-    """Print the link to the running agent's inspector. Whoever has it can control the agent."""
+    """Print the link to the running agent's inspector. Whoever has it can control the agent.
+
+    For an agent in PostgreSQL, the page is served from here until Ctrl-C.
+    """
     from volition.console.client import ConsoleError, inspector_link, request
 
-    folder = agent_folder(path)
+    def offer(link: str) -> None:
+        print(link, flush=True)
+        if browse:
+            typer.launch(link)
+
+    home = agent_home(path)
     try:
-        request(folder, "/overview", {})
-        print(link := inspector_link(folder))
+        request(home, "/overview", {}, store=store)
     except ConsoleError as error:
         complain(str(error))
-    if browse:
-        typer.launch(link)
+    if home.database(store) is None:
+        offer(inspector_link(home))
+        return
+    import asyncio
+
+    from volition.console.relay import relay
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(relay(home, store, offer))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from volition.agent.layout import CONFIG
-from volition.cli.common import Folder, agent_folder, complain, progress
+from volition.cli.common import Folder, agent_home, complain, progress
 
 if TYPE_CHECKING:
     from volition.testing.recording import Recorder
@@ -38,8 +38,8 @@ def record(
     from volition.terms.durations import parse_duration
     from volition.testing.recording import Recorder
 
-    folder = agent_folder(path)
-    config = load_config(folder / CONFIG)
+    home = agent_home(path, or_first=True)
+    folder, config = home.folder, load_config(home.folder / CONFIG, home.parameters)
     if config.broker is None or not config.percepts:
         complain(f"{folder / CONFIG} needs a [broker] and [[percepts]] to listen to")
     try:

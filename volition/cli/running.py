@@ -5,9 +5,11 @@ import signal
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
+
+from volition.cli.common import LogFormat, LogLevel, Store
 
 app = typer.Typer()
 
@@ -15,15 +17,12 @@ app = typer.Typer()
 @app.command()
 def run(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders or .asl files.")],
-    log_level: Annotated[
-        Literal["debug", "info", "warning", "error"], typer.Option(help="The least to log.")
-    ] = "info",
-    log_format: Annotated[
-        Literal["text", "json"], typer.Option(help="The form of the log on standard error.")
-    ] = "text",
+    log_level: LogLevel = "info",
+    log_format: LogFormat = "text",
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Listen, but only log what the agent would do.")
     ] = False,
+    store: Store = None,
 ) -> None:
     """Run agents until .stopMAS, Ctrl-C or SIGTERM. Saved plan files are reloaded."""
     # Until the agents run there is nothing to finish, and nothing to reload.
@@ -38,7 +37,7 @@ def run(
 
         logs.configure(log_level, log_format)
         logs.forward_standard_logging()
-        code = run_agents(paths, dry_run)
+        code = run_agents(paths, dry_run, store)
     except KeyboardInterrupt:
         code = 0
     raise typer.Exit(code)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from volition.cli.common import agent_folder, complain
+from volition.cli.common import agent_home, complain
 
 app = typer.Typer()
 
@@ -35,7 +35,8 @@ def agents(
         if "://" in where:
             broker: BrokerSettings | None = BrokerSettings.model_validate({"url": where})
         else:
-            broker = load_config(agent_folder(Path(where)) / CONFIG).broker
+            home = agent_home(Path(where), or_first=True)
+            broker = load_config(home.folder / CONFIG, home.parameters).broker
         if broker is None:
             complain(f"{where} has no [broker], so it meets only the agents started with it")
         entries = asyncio.run(roster(broker))

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from volition.agent.layout import STATE
-from volition.cli.common import Folder, agent_folder, complain, progress
+from volition.agent.homes import homes_at
+from volition.cli.common import Folder, Store, agent_home, complain, progress
 from volition.runtime.ports import Rows
 
 app = typer.Typer()
@@ -18,60 +18,79 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON list.")]
 
 
 @app.command()
-def beliefs(path: Folder, as_json: AsJson = False) -> None:
+def beliefs(path: Folder, as_json: AsJson = False, store: Store = None) -> None:
     """List what the agent believes."""
     from volition.runtime import views
 
-    show(path, views.beliefs, ["beliefs"], as_json, "no beliefs")
+    show(path, store, views.beliefs, ["beliefs"], as_json, "no beliefs")
 
 
 @app.command()
-def intentions(path: Folder, as_json: AsJson = False) -> None:
+def intentions(path: Folder, as_json: AsJson = False, store: Store = None) -> None:
     """List what the agent is doing."""
     from volition.runtime import views
 
-    show(path, views.intentions, ["intentions"], as_json, "no intentions")
+    show(path, store, views.intentions, ["intentions"], as_json, "no intentions")
 
 
 @app.command()
-def pending(path: Folder, as_json: AsJson = False) -> None:
+def pending(path: Folder, as_json: AsJson = False, store: Store = None) -> None:
     """List what awaits a person's approval."""
     from volition.runtime import views
 
-    show(path, views.pending, ["beliefs"], as_json, "nothing awaits approval")
+    show(path, store, views.pending, ["beliefs"], as_json, "nothing awaits approval")
 
 
 @app.command()
 def backup(
-    path: Folder, target: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")]
+    path: Folder,
+    target: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")],
+    store: Store = None,
 ) -> None:
     """Copy the agent's state to a file."""
-    from volition import store
-
-    state = agent_folder(path) / STATE
-    if not state.exists():
+    state = agent_home(path).state(store)
+    if state.read([]) is None:
         complain(f"{path} has never run, so it has no state")
     with progress(lambda: "copying the state"):
-        store.backup(state, target)
-    print(f"Copied {state} to {target}")
+        state.backup(target)
+    print(f"Copied the state of {path} to {target}")
+
+
+@app.command()
+def move(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Stopped agents.")],
+    to: Annotated[str, typer.Option(metavar="URL|sqlite", help="Where their state is to be.")],
+    store: Store = None,
+) -> None:
+    """Move agents' state from SQLite to PostgreSQL, or back."""
+    from volition.agent import moving
+
+    for home in [home for path in paths for home in homes_at(path) or [agent_home(path)]]:
+        with progress(lambda: "moving the state"):
+            done = (
+                moving.to_sqlite(home, store)
+                if to.lower() == "sqlite"
+                else moving.to_postgres(home, to)
+            )
+        print(f"{home}: {done}", flush=True)
 
 
 def show(
     path: Path,
+    store: str | None,
     view: Callable[[Rows], list[dict[str, Any]]],
     tables: list[str],
     as_json: bool,
     empty: str,
 ) -> None:
     """Print a view of the last committed state."""
-    from volition import store
     from volition.agent.logs import printable
 
-    state = agent_folder(path) / STATE
-    if not state.exists():
+    rows = agent_home(path).state(store).read(tables)
+    if rows is None:
         entries, empty = [], f"{path} has never run"
     else:
-        entries = view(store.read(state, tables))
+        entries = view(rows)
     if as_json:
         print(json.dumps(entries))
     elif not entries:

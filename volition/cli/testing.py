@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from volition.agent.layout import CONFIG, folder_of
+from volition.agent.homes import home_at
+from volition.agent.layout import CONFIG
 from volition.cli.common import complain
 from volition.plans.program import LoadError
 
@@ -43,13 +44,16 @@ def _scenarios(path: Path) -> tuple[Path, list[Path], bool]:
 
     if path.suffix == ".toml" and path.name != CONFIG and path.is_file():
         return agent_of(path), [path], False
-    folder = agent_of(path) if path.name == "tests" and path.is_dir() else folder_of(path)
-    if folder is None:
+    if path.name == "tests" and path.is_dir():
+        agent = folder = agent_of(path)
+    elif home := home_at(path, or_first=True):
+        agent, folder = Path(home), home.folder
+    else:
         complain(f"{path} is a lone file, which has no scenarios. Name an agent's folder.")
     files = sorted((folder / "tests").glob("[!.]*.toml"))
     if not files:
         complain(f"there are no scenarios. Write one in a file such as {folder}/tests/first.toml.")
-    return folder, files, True
+    return agent, files, True
 
 
 def _run(folder: Path, files: Sequence[Path], complete: bool) -> list[bool]:

@@ -1,8 +1,6 @@
-"""Reading ``agent.toml``, and saying where each of its mistakes is."""
+"""Checking ``agent.toml``, and saying where each of its mistakes is."""
 
-import os
 import re
-import tomllib
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,11 +11,10 @@ from pydantic_core import ErrorDetails
 
 from volition.config.model import Config
 from volition.config.places import Key, Places, censored
-from volition.plans.program import LoadError, Place, Problem, Source
+from volition.config.reading import NO_ROW, Environment, Row, parse_toml, read_text
+from volition.plans.program import LoadError, Problem
 from volition.runtime.settings import Mistake, Mistakes, Settings
 
-_VARIABLE: Final = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
-_STAND_IN_URLS: Final = {"broker": "mqtts://unset.invalid", "models": "http://unset.invalid"}
 _EXPECTED: Final = {
     "string_type": "text, in quotes",
     "path_type": "a path, in quotes",
@@ -32,16 +29,19 @@ _EXPECTED: Final = {
 }
 
 
-def load_config(path: Path, *, allow_unset: bool = False) -> Config:
+def load_config(path: Path, row: Row = NO_ROW, *, allow_unset: bool = False) -> Config:
     """Read an ``agent.toml``, or raise ``LoadError`` with all of its mistakes.
 
     With ``allow_unset``, a ``${VAR}`` that is not set is no mistake. The result is then fit for
     checking and testing, but not for connecting.
     """
     text = read_text(path)
-    environment = _Environment()
+    environment = Environment(row)
     folder = path.absolute().parent
-    data = {"name": folder.resolve().name} | environment.expand(parse_toml(path, text))
+    written = parse_toml(path, text)
+    if row:
+        written["name"] = "${name}"
+    data = {"name": folder.resolve().name} | environment.expand(written)
     config, mistakes = _validate(data, folder)
     if doubtful := [mistake for mistake in mistakes if mistake.key in environment.unset]:
         # What is wrong there is only the stand-in, so check the rest without it.
@@ -52,6 +52,10 @@ def load_config(path: Path, *, allow_unset: bool = False) -> Config:
     if not allow_unset or (config is None and not mistakes):
         mistakes += environment.mistakes()
     mistakes += _repeated_names(data)
+    if row and config and config.broker and "$" not in written["broker"].get("client_id", "$"):
+        advice = 'Leave it out, or write one like "shop-${name}".'
+        message = "the agents of a template cannot share one client_id"
+        mistakes.append(Mistake(message, "broker", "client_id", advice=advice))
     if config is not None and not mistakes:
         return config
     places = Places(text, censored(str(path), text))
@@ -60,80 +64,6 @@ def load_config(path: Path, *, allow_unset: bool = False) -> Config:
         for m in mistakes
     ]
     raise LoadError(sorted(problems, key=lambda problem: problem.place.start))
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        cause = f"cannot read this file: {error.strerror}"
-    except UnicodeDecodeError:
-        cause = "this file is not UTF-8; save it with that encoding"
-    raise LoadError([Problem(Place(Source(str(path), "")), cause)])
-
-
-def parse_toml(path: Path, text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        cause, _, where = str(error).partition(" (at ")
-    source = censored(str(path), text)
-    start = len(text.rstrip())
-    if found := re.match(r"line (\d+), column (\d+)", where):
-        start = source.line_starts[int(found[1]) - 1] + int(found[2]) - 1
-    line = text[text.rfind("\n", 0, start) + 1 :].partition("\n")[0]
-    advice = ""
-    if re.search("[\u201c\u201d\u2018\u2019]", line):
-        advice = "Use straight quotes."
-    elif line.count('"') > 2 or "\\" in line:
-        advice = """Put text that holds " or \\ in single quotes: goal = 'defrost("a")'"""
-    elif cause == "Invalid value":
-        advice = 'Text goes in quotes, and so does a duration: "10s".'
-    message = f"this is not TOML: {cause[0].lower()}{cause[1:]}"
-    raise LoadError([Problem(Place(source, start, start + 1), message, advice)])
-
-
-class _Environment:
-    """Puts in each ``${VAR}``, and remembers where, so that no error shows its value."""
-
-    def __init__(self) -> None:
-        self.unset: dict[Key, list[str]] = {}
-        self._used: dict[Key, list[str]] = {}
-
-    def expand(self, value: Any, key: Key = ()) -> Any:
-        if isinstance(value, dict):
-            return {name: self.expand(item, (*key, name)) for name, item in value.items()}
-        if isinstance(value, list):
-            return [self.expand(item, (*key, index)) for index, item in enumerate(value)]
-        if not isinstance(value, str):
-            return value
-        text = _VARIABLE.sub(lambda found: self._look_up(found[1], found[2], key), value)
-        if key in self.unset and key[-1] == "url":
-            return _STAND_IN_URLS.get(str(key[0]), text)
-        return text
-
-    def _look_up(self, name: str | None, default: str | None, key: Key) -> str:
-        if name is None:
-            return "${"
-        if value := os.environ.get(name):
-            self._used.setdefault(key, []).append(name)
-            return value
-        if default is not None or name in os.environ:
-            return default or ""
-        self.unset.setdefault(key, []).append(name)
-        return "unset"
-
-    def mistakes(self) -> Iterator[Mistake]:
-        for key, names in self.unset.items():
-            for name in names:
-                advice = f"Set it, give a default with ${{{name}:-value}}, or write $${{ for ${{."
-                yield Mistake(f"the environment variable {name} is not set", *key, advice=advice)
-
-    def hide(self, message: str, key: Key) -> str:
-        for name in self._used.get(key, ()):
-            value = rf"(?<!\w){re.escape(os.environ[name])}(?!\w)"
-            message = re.sub(value, f"${{{name}}}", message)
-        return message
 
 
 def _remove(data: Any, key: Key) -> None:

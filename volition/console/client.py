@@ -4,13 +4,18 @@ import json
 from contextlib import closing
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
-from pathlib import Path
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
+
+from volition.agent.homes import Home
+
+if TYPE_CHECKING:
+    from volition.store.postgres.address import Address
 
 HOST: Final = "127.0.0.1"
-ADDRESS_FILE: Final = Path(".volition", "console.json")
-"""Inside an agent's folder: the port and the token, which only the owner can read."""
+ADDRESS_FILE: Final = "console.json"
+"""Among an agent's private files: the port and the token, which only the owner can read."""
 TIMEOUT: Final = 30
+_STOPPED: Final = "the agent stopped before it answered"
 
 
 class ConsoleError(Exception):
@@ -21,21 +26,53 @@ class Absent(ConsoleError):
     """The agent is not running."""
 
 
-def inspector_link(folder: Path) -> str:
+def inspector_link(home: Home) -> str:
     """The running agent's inspector. A browser sends the part after # to no server."""
-    address = json.loads((folder / ADDRESS_FILE).read_bytes())
+    address = json.loads((home.private / ADDRESS_FILE).read_bytes())
     return f"http://{HOST}:{address['port']}/#{address['token']}"
 
 
-def request(folder: Path, route: str, body: dict[str, Any], *, patient: bool = False) -> Any:
-    """Post to the agent in a folder and return its answer. A patient request never times out."""
-    absent = Absent(f"the agent is not running. Start it with: volition run {folder}")
+def request(
+    home: Home, route: str, body: dict[str, Any], *, store: str | None = None, patient: bool = False
+) -> Any:
+    """Post to an agent and return its answer. A patient request never times out."""
+    timeout = None if patient else TIMEOUT
     try:
-        address = json.loads((folder / ADDRESS_FILE).read_bytes())
+        if database := home.database(store):
+            status, answer = _through(database, home.name, route, body, timeout)
+        else:
+            status, answer = _over_http(home, route, body, timeout)
+    except TimeoutError:
+        raise ConsoleError(f"the agent did not answer in {TIMEOUT} s; see its log") from None
+    if status != HTTPStatus.OK:
+        raise ConsoleError(answer["error"])
+    return answer
+
+
+def _through(
+    database: "Address", name: str, route: str, body: dict[str, Any], timeout: float | None
+) -> tuple[int, Any]:
+    from volition.store.postgres import requests
+
+    try:
+        reply = requests.ask(database, name, route, body, timeout)
+    except requests.Abandoned:
+        raise ConsoleError(_STOPPED) from None
+    if reply is None:
+        raise Absent(f"no agent named {name} is running on {database}. See: volition fleet status")
+    return reply[0], reply[1]
+
+
+def _over_http(
+    home: Home, route: str, body: dict[str, Any], timeout: float | None
+) -> tuple[int, Any]:
+    absent = Absent(f"the agent is not running. Start it with: volition run {home}")
+    try:
+        address = json.loads((home.private / ADDRESS_FILE).read_bytes())
     except (FileNotFoundError, ValueError):
         raise absent from None
     headers = {"Authorization": f"Bearer {address['token']}", "Content-Type": "application/json"}
-    with closing(HTTPConnection(HOST, address["port"], None if patient else TIMEOUT)) as connection:
+    with closing(HTTPConnection(HOST, address["port"], timeout)) as connection:
         try:
             connection.request("POST", route, json.dumps(body), headers)
             response = connection.getresponse()
@@ -43,12 +80,10 @@ def request(folder: Path, route: str, body: dict[str, Any], *, patient: bool = F
         except (ConnectionRefusedError, ValueError):
             raise absent from None
         except TimeoutError:
-            raise ConsoleError(f"the agent did not answer in {TIMEOUT} s; see its log") from None
+            raise
         except (OSError, HTTPException):
-            raise ConsoleError("the agent stopped before it answered") from None
+            raise ConsoleError(_STOPPED) from None
     # After a kill the file stays, and another agent may since have been given the port.
     if response.status == HTTPStatus.UNAUTHORIZED:
         raise absent
-    if response.status != HTTPStatus.OK:
-        raise ConsoleError(answer["error"])
-    return answer
+    return response.status, answer

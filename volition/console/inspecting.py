@@ -7,8 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Final
 
-from volition import store
-from volition.agent.layout import STATE
 from volition.agent.running import Agent
 from volition.beliefs.base import Belief, Table
 from volition.console.subjects import subject
@@ -90,7 +88,7 @@ class Inspector:
 
             return {"learned": learning.view(rows)[:SHOWN], "usage": summarise(rows["usage"])}
 
-        return await asyncio.to_thread(lambda: view(self._stored("learned", "usage")))
+        return await asyncio.to_thread(view, await self._stored("learned", "usage"))
 
     async def why_goal(self, text: str) -> list[explaining.Step]:
         """Where a goal or a belief stands, or the chain for the latest such action."""
@@ -114,7 +112,7 @@ class Inspector:
 
     async def _trace(self) -> list[Entry]:
         recent = list(self._core.trace.recent)
-        older = await asyncio.to_thread(lambda: explaining.entries(self._stored("trace")))
+        older = await asyncio.to_thread(explaining.entries, await self._stored("trace"))
         return [entry for entry in older if recent and entry["n"] < recent[0]["n"]] + recent
 
     async def pause(self, paused: bool) -> Json:
@@ -127,10 +125,10 @@ class Inspector:
         await self._agent.internals[1].step()
         return {}
 
-    def _stored(self, *tables: str) -> Rows:
-        assert self._agent.folder is not None
+    async def _stored(self, *tables: str) -> Rows:
+        assert self._agent.storage is not None
         try:
-            return store.read(self._agent.folder / STATE, tables)
+            return await self._agent.storage.load(tables)
         except StoreError as error:
             raise ValueError(str(error)) from None
 

@@ -65,9 +65,7 @@ def _inspector(inspector: Inspector) -> Routes:
         return inspector.why_entry(_field(body, "n", int, 0), _field(body, "id", int, 0))
 
     return {
-        "GET /": _file("index.html", "text/html"),
-        "GET /inspector.css": _file("inspector.css", "text/css"),
-        "GET /inspector.js": _file("inspector.js", "text/javascript"),
+        **PAGES,
         "POST /overview": _route(lambda body: inspector.overview()),
         "POST /beliefs": _route(lambda body: inspector.beliefs(_field(body, "search", str, ""))),
         "POST /thinking": _route(lambda body: inspector.thinking()),
@@ -82,6 +80,13 @@ def _file(name: str, kind: str) -> Callable[[dict[str, Any]], Awaitable[Page]]:
         return Page((PAGE / name).read_bytes(), f"{kind}; charset=utf-8")
 
     return answer
+
+
+PAGES: Final[Routes] = {
+    "GET /": _file("index.html", "text/html"),
+    "GET /inspector.css": _file("inspector.css", "text/css"),
+    "GET /inspector.js": _file("inspector.js", "text/javascript"),
+}
 
 
 def _route(

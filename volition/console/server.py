@@ -50,7 +50,7 @@ class Refusal(Exception):
 
 @asynccontextmanager
 async def serve(folder: Path, routes: Routes) -> AsyncIterator[str]:
-    """Answer requests on a free port, which is written with the token in the agent's folder."""
+    """Answer requests on a free port, which is written with the token in a private folder."""
     token, address = secrets.token_urlsafe(32), folder / ADDRESS_FILE
     async with listen(HOST, 0, routes, token) as port:
         try:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final
 
+from volition.agent.homes import Home
 from volition.console.client import inspector_link
 from volition.demo.stage import PATIENCE, DemoError, Stage, until
 
@@ -50,7 +51,7 @@ class Daemon:
         assert self.process.stdout is not None
         self._following = asyncio.create_task(self._follow(self.process.stdout))
         await self.logs("ready")
-        self._stage.tell(f"\n  Watch it think: {inspector_link(self.folder)}\n")
+        self._stage.tell(f"\n  Watch it think: {inspector_link(Home(self.folder))}\n")
 
     async def kill(self) -> None:
         """SIGKILL: the agent gets no chance to save or say anything."""

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Final
 
 from volition import store
-from volition.agent.layout import STATE
+from volition.agent.homes import Home
 from volition.brokers.embedded import EmbeddedBrokerError, embedded_broker
 from volition.console.client import ConsoleError, request
 from volition.demo import folder
@@ -97,7 +97,7 @@ class Story:
         assert agent.process is not None
         await agent.kill()
         say("demo", f"kill -9 {agent.process.pid}")
-        stored = views.intentions(store.read(agent.folder / STATE, ["intentions"]))
+        stored = views.intentions(store.read(Home(agent.folder).state_file, ["intentions"]))
         if not stored:
             raise DemoError("the agent's state file holds no intention")
         step = stored[0]["stack"][-1]
@@ -125,7 +125,7 @@ class Story:
         self.stage.heading("5. A goal that only a model can plan")
         self.b.door, self.b.parts["light"] = "open", "ON"
         self.b.say("someone leaves the door open and the light on")
-        goal, state = 'close_up("b")', self.agent.folder / STATE
+        goal, state = 'close_up("b")', Home(self.agent.folder).state_file
 
         def has_heard() -> bool:
             believed = [belief["args"] for belief in views.beliefs(store.read(state, ["beliefs"]))]
@@ -134,7 +134,7 @@ class Story:
         await until("the agent to hear of it", has_heard)
         self.stage.say("demo", f"hands over {goal}, and waits for the model")
         try:
-            await asyncio.to_thread(request, self.agent.folder, "/goal", {"goal": goal})
+            await asyncio.to_thread(request, Home(self.agent.folder), "/goal", {"goal": goal})
         except ConsoleError as error:
             raise DemoError(str(error)) from None
         await self.agent.logs("goal achieved", MODEL_SECONDS, goal=goal)

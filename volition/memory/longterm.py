@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Final
 from pydantic import Field
 
 from volition.memory.settings import MemorySettings
-from volition.store import SqliteStore
+from volition.store import Storage
 from volition.terms.convert import from_python
 from volition.terms.errors import Failure
 from volition.tools.schema import Tool
@@ -50,7 +50,7 @@ class LongTerm:
         self._patience = patience
         self._vectors: VectorSearch | None = None
 
-    def open(self, store: SqliteStore, redact: Redact | None = None) -> None:
+    def open(self, store: Storage, redact: Redact | None = None) -> None:
         """``redact`` is applied to the texts that leave this machine to be embedded."""
         self._store, self._lock = store, asyncio.Lock()
         if embeddings := self._settings.embeddings:

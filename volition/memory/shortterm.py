@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from volition.reasoning.asking.dialogue import marked
 from volition.reasoning.client import count_tokens
-from volition.store import SqliteStore
+from volition.store import Storage
 from volition.tools.declaration import idempotency_key
 
 MAX_EXCHANGES: Final = 200
@@ -38,8 +38,8 @@ class ShortTerm:
     def __init__(self, tokens: int) -> None:
         self._tokens = tokens
 
-    def open(self, store: SqliteStore) -> None:
-        """Use this state file."""
+    def open(self, store: Storage) -> None:
+        """Keep them in this store."""
         self._store = store
 
     async def window(self, name: str) -> dict[str, Any]:

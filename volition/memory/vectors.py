@@ -12,8 +12,8 @@ import structlog
 from volition.memory.embedding import Embedder
 from volition.memory.index import Index, Vectors
 from volition.memory.settings import EmbeddingSettings, MemorySettings
-from volition.reasoning.dialects import on_a_thread
-from volition.store import SqliteStore
+from volition.runtime.threads import on_a_thread
+from volition.store import Storage
 
 BATCH: Final = 32
 Redact = Callable[[list[str]], Awaitable[list[str]]]
@@ -24,7 +24,7 @@ log = structlog.get_logger()
 class VectorSearch:
     """A memory is stored before it is embedded, so an embedder that is down loses nothing."""
 
-    def __init__(self, store: SqliteStore, settings: EmbeddingSettings, redact: Redact | None):
+    def __init__(self, store: Storage, settings: EmbeddingSettings, redact: Redact | None):
         self._store = store
         self._embedder = Embedder(settings)
         self._redact = None if settings.is_local else redact

@@ -20,6 +20,7 @@ from volition.reasoning import dialects
 from volition.reasoning.budget import Budget, Charge
 from volition.reasoning.replies import Completion, Reply, Usage
 from volition.reasoning.settings import ModelSettings
+from volition.runtime.threads import on_a_thread
 from volition.terms.durations import show_duration
 from volition.terms.errors import Failure
 
@@ -199,7 +200,7 @@ class Model:
             fields["tools"] = list(request.tools)
         if self.settings.api == "ollama":
             ask = partial(dialects.ask_ollama, self.settings, fields, MAX_REPLY_BYTES)
-            return await dialects.on_a_thread(ask)
+            return await on_a_thread(ask)
         if self._is_bare:
             complete = sdk.completions.with_streaming_response.create
             prompt, fields = dialects.transcript(request.messages), parameters

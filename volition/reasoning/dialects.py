@@ -3,33 +3,14 @@
 Their answers are rewritten as chat completions, so that one reader judges them all.
 """
 
-import asyncio
 import json
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 from volition.reasoning.settings import ModelSettings
 from volition.terms.errors import Failure
 
 NEXT_TURN: Final = "\nUser:"
-T = TypeVar("T")
-
-
-async def on_a_thread(work: Callable[[], T]) -> T:
-    """As ``asyncio.to_thread``, except that a call which hangs does not hold up the exit."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
 
 
 def ask_ollama(model: ModelSettings, fields: Mapping[str, Any], limit: int) -> bytes:

@@ -42,11 +42,8 @@ class StoreError(Exception):
 class Store(Protocol):
     """Where an agent's state outlives its process."""
 
-    def load(self) -> Rows:
-        """Every row."""
-
     async def commit(self, changes: Changes) -> None:
-        """Write all the changes durably, or raise ``StoreError`` having written none."""
+        """Write all the changes durably, or raise ``StoreError``. They are never split."""
 
 
 class Link(Protocol):

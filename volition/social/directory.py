@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from dataclasses import replace
 from typing import TYPE_CHECKING, Final
 
@@ -57,7 +58,7 @@ class Directory:
         )
         self._cards: dict[str, Card] = {}
         self._online: set[str] = set()
-        self._neighbours: dict[str, bool] = {}
+        self._neighbours: ChainMap[str, bool] = ChainMap()
         """The agents of the same command, each with whether its messages bypass the broker."""
         self._core.intake.handlers[inputs.Neighbour] = self.meet
         social.after(inputs.Connection, self._reconnected)
@@ -75,6 +76,10 @@ class Directory:
             self._cards.pop(neighbour.name, None)
         self._social.lifecycle.forget_child(neighbour.name)
         self._changed()
+
+    def meet_all(self, neighbours: dict[str, bool]) -> None:
+        """These are of the same command too. The dict is not copied, so a fleet can share one."""
+        self._neighbours.maps.append(neighbours)
 
     def is_neighbour(self, name: str) -> bool:
         """Whether an agent of the same command has this name."""

@@ -1,5 +1,6 @@
-"""An agent's state in one SQLite file."""
+"""An agent's state, in one SQLite file or in PostgreSQL."""
 
-from volition.store.sqlite import SqliteStore, backup, damaged, read
+from volition.store.interface import State, Storage
+from volition.store.sqlite import SqliteStore, backup, read
 
-__all__ = ["SqliteStore", "backup", "damaged", "read"]
+__all__ = ["SqliteStore", "State", "Storage", "backup", "read"]

@@ -24,7 +24,7 @@ _FIRST_TABLES: Final = (
     *("plans", "learned", "episodes", "usage", "outbox", "receipts", "trace", "society"),
 )
 # Unlike the cycle's tables, these are never loaded whole.
-_MEMORY: Final = (
+MEMORY_SCHEMA: Final = (
     "CREATE TABLE conversations (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE memories (
         id INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB NOT NULL UNIQUE, kind TEXT NOT NULL,
@@ -49,7 +49,7 @@ def create_tables(db: Database) -> None:
         db.execute(
             f"CREATE TABLE {table} (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID"
         )
-    for statement in _MEMORY:
+    for statement in MEMORY_SCHEMA:
         db.execute(statement)
 
 

@@ -10,9 +10,10 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
-from typing import Any, Final, TypeVar
+from typing import Final, TypeVar
 
 from volition.runtime.ports import TABLES, Changes, Rows, StoreError
+from volition.store.interface import Storage
 from volition.store.migrations import APPLICATION_ID, FORMAT
 
 WAL_LIMIT: Final = 8 * 2**20
@@ -23,7 +24,7 @@ SLOW_SECONDS: Final = 0.005
 T = TypeVar("T")
 
 
-class SqliteStore:
+class SqliteStore(Storage):
     """The one writer of a state file. Opening it creates, checks or upgrades the file."""
 
     def __init__(self, path: Path) -> None:
@@ -31,7 +32,7 @@ class SqliteStore:
         self._disk_is_slow = True
         self._writing = asyncio.Lock()
         with _explained(path), ExitStack() as stack:
-            path.parent.mkdir(mode=0o700, exist_ok=True)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             stack.enter_context(_locked(path))
             if not path.exists():
                 _create(path)
@@ -45,10 +46,9 @@ class SqliteStore:
             self._syncer = stack.enter_context(ThreadPoolExecutor(1, "volition-store"))
             self._resources = stack.pop_all()
 
-    def load(self) -> Rows:
-        """Every row."""
-        with _explained(self.path):
-            return _select(self._db, TABLES)
+    async def load(self, tables: Iterable[str] = TABLES) -> Rows:
+        """The last committed rows of some tables."""
+        return await self.read(lambda db: _select(db, tables))
 
     async def commit(self, changes: Changes) -> None:
         """Write all the changes durably, or raise ``StoreError`` having written none."""
@@ -75,9 +75,9 @@ class SqliteStore:
 
         return await asyncio.to_thread(run)
 
-    async def query(self, statement: str, *args: object) -> list[Any]:
-        """The rows of one query."""
-        return await self.read(lambda db: db.execute(statement, args).fetchall())
+    def damaged(self, cause: str) -> StoreError:
+        """The refusal of a state that cannot be trusted."""
+        return _damaged(self.path, cause)
 
     def _replace(self, changes: Changes) -> None:
         for table, rows in changes.items():
@@ -104,6 +104,15 @@ class SqliteStore:
         began = monotonic()
         self._db.commit()
         self._disk_is_slow = monotonic() - began > SLOW_SECONDS
+
+    def move_aside(self, target: Path) -> None:
+        """Give the file another name, while no other writer can open it."""
+        with _explained(self.path):
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._db.close()
+            self.path.replace(target)
+            for companion in _companions(self.path):
+                companion.unlink(missing_ok=True)
 
     def close(self) -> None:
         """Release the file."""
@@ -176,11 +185,11 @@ def _reading(path: Path) -> Iterator[tuple[sqlite3.Connection, int]]:
     """A read-only snapshot, which cannot alter a file that we go on to refuse, and its format."""
     with _explained(path):
         if path.stat().st_size == 0:
-            raise damaged(path, "it is empty")
+            raise _damaged(path, "it is empty")
         with closing(_connect(path, "ro", timeout=5)) as db:
             db.execute("BEGIN")
             if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-                raise damaged(path, "it is not a Volition state file")
+                raise _damaged(path, "it is not a Volition state file")
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 raise StoreError(
@@ -194,10 +203,10 @@ def _verify(path: Path) -> int:
     with _reading(path) as (db, version):
         (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
-            raise damaged(path, verdict.splitlines()[-1])
+            raise _damaged(path, verdict.splitlines()[-1])
         # SQLite reads the missing end of a last page as zeros, and may find no fault with them.
         if path.stat().st_size % db.execute("PRAGMA page_size").fetchone()[0]:
-            raise damaged(path, "it is cut short")
+            raise _damaged(path, "it is cut short")
         return version
 
 
@@ -235,7 +244,7 @@ def _explained(path: Path) -> Iterator[None]:
 def _explain(path: Path, error: sqlite3.Error | OSError) -> StoreError:
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
     if isinstance(error, sqlite3.Error) and code in _DAMAGE:
-        return damaged(path, str(error))
+        return _damaged(path, str(error))
     if code == sqlite3.SQLITE_BUSY:
         return StoreError(f"cannot write {path}: another program has locked it. Close that one.")
     cause = error.strerror if isinstance(error, OSError) else error
@@ -245,7 +254,7 @@ def _explain(path: Path, error: sqlite3.Error | OSError) -> StoreError:
 _DAMAGE: Final = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
-def damaged(path: Path, cause: str) -> StoreError:
+def _damaged(path: Path, cause: str) -> StoreError:
     """The refusal of a file that cannot be trusted."""
     return StoreError(
         f"{path} is damaged: {cause}. It is untouched. Move {path.parent} aside to start afresh; "

@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
+from pkgutil import iter_modules
 from types import ModuleType
 from typing import Final
 
@@ -19,6 +20,8 @@ from volition.tools.declaration import policy_of
 from volition.tools.schema import Tool
 
 _MODULES: Final = count(1)
+_folders: Final[list[str]] = []
+"""Those that have been added to ``sys.path``."""
 
 
 def load_tools(path: Path) -> tuple[list[Tool], list[Builtin], dict[str, type[BaseModel]]]:
@@ -71,14 +74,27 @@ def _execute(path: Path) -> ModuleType:
     module = ModuleType(f"volition_tools_{next(_MODULES)}")
     module.__file__ = str(path.absolute())
     sys.modules[module.__name__] = module
-    if (folder := str(path.parent.absolute())) not in sys.path:
-        sys.path.append(folder)
+    _import_from(path.parent.absolute())
     try:
         exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[module.__name__]
         raise LoadError([_problem(path, error)]) from None
     return module
+
+
+def _import_from(folder: Path) -> None:
+    """Put a folder's modules before those of other agents here, which may have the same names."""
+    others = {entry for entry in _folders if entry != str(folder)}
+    for beside in iter_modules([str(folder)]) if others else ():
+        origin = Path(getattr(sys.modules.get(beside.name), "__file__", None) or "")
+        if str(origin.parent.parent if origin.stem == "__init__" else origin.parent) in others:
+            for name in [name for name in sys.modules if name.partition(".")[0] == beside.name]:
+                del sys.modules[name]
+    rest = [entry for entry in sys.path if entry not in _folders]
+    if str(folder) not in rest and any(m.name != "tools" for m in iter_modules([str(folder)])):
+        _folders[:] = [str(folder), *(entry for entry in _folders if entry in others)]
+        sys.path[:] = rest + _folders
 
 
 def _problem(path: Path, error: BaseException) -> Problem:

@@ -1,0 +1,20 @@
+"""The interpreter's settings, for a process that is given over to agents."""
+
+import gc
+import sys
+from typing import Final
+
+SWITCH_SECONDS: Final = 0.0005
+"""How long a thread keeps the interpreter from another. The default is ten times this, which a
+tool that computes would add to each read, commit and publish of a reflex."""
+YOUNG_OBJECTS: Final = 10_000
+"""More than one batch makes and frees, so that at steady load the collector hardly runs."""
+
+
+def tune() -> None:
+    """Call this once the agents have been loaded."""
+    sys.setswitchinterval(SWITCH_SECONDS)
+    # What has been loaded lives for ever, and walking it makes every full collection a pause.
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
+    gc.enable()

@@ -1,0 +1,81 @@
+"""A process's share of a fleet: its agents on one event loop, and the questions that Ray brings."""
+
+import asyncio
+import os
+import resource
+import threading
+from collections import Counter
+from contextlib import AsyncExitStack, suppress
+
+import structlog
+
+from volition.agent import logs, process
+from volition.fleet.keeper import Keeper, Stage
+from volition.fleet.orders import Orders, Report
+from volition.fleet.starting import Starter
+from volition.runtime.ports import StoreError
+from volition.store.postgres.address import Address
+from volition.store.postgres.owner import Owner
+from volition.store.postgres.session import PAUSE
+
+log = structlog.get_logger()
+
+
+class Shard:
+    """Making one starts its agents, so that Ray's restart of the actor is all that they need."""
+
+    def __init__(self, orders: Orders, node: str) -> None:
+        os.environ.update(orders.environment)
+        logs.configure(orders.log_level, orders.log_format)
+        logs.forward_standard_logging()
+        with suppress(ValueError, OSError):  # Each agent has a socket.
+            most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        process.tune()
+        self._owner = Owner(Address(orders.store))
+        starter = Starter(orders, self._owner, node)
+        self._keepers = [Keeper(name, starter) for name in orders.homes]
+        self._loop = asyncio.new_event_loop()
+        self._turned = threading.Event()
+        self._last_seen: object = None
+        self._thread = threading.Thread(target=self._work, name="volition-shard", daemon=True)
+        self._thread.start()
+
+    def _work(self) -> None:
+        self._loop.run_until_complete(self._run())
+
+    async def _run(self) -> None:
+        async with AsyncExitStack() as stack:
+            await self._connect(stack)
+            await asyncio.gather(*(keeper.run() for keeper in self._keepers))
+
+    async def _connect(self, stack: AsyncExitStack) -> None:
+        while True:
+            try:
+                return await stack.enter_async_context(self._owner.connected())
+            except StoreError as error:
+                log.error("a shard cannot start yet", cause=str(error))
+                await asyncio.sleep(PAUSE)
+
+    def report(self) -> Report | None:
+        """None if one task has held the event loop since the last report. Busy is not stuck."""
+        task, last = asyncio.current_task(self._loop), self._last_seen
+        self._last_seen, turned = task, self._turned.is_set()
+        self._turned.clear()
+        self._loop.call_soon_threadsafe(self._turned.set)
+        if task and task is last and not turned:
+            return None
+        stages = Counter(keeper.stage for keeper in self._keepers)
+        return Report(
+            starting=stages[Stage.STARTING],
+            running=stages[Stage.RUNNING],
+            failed=stages[Stage.FAILED],
+            left=stages[Stage.STARTING] + stages[Stage.RUNNING] + stages[Stage.RESTING],
+            suspects=tuple(k.name for k in self._keepers if k.stage is Stage.SUSPECT),
+        )
+
+    def stop(self) -> None:
+        """Return once every agent has stopped."""
+        for keeper in self._keepers:
+            self._loop.call_soon_threadsafe(keeper.stop)
+        self._thread.join()

@@ -1,0 +1,101 @@
+"""Claiming and loading a shard's agents, a few at a time."""
+
+import asyncio
+import json
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Final
+
+from volition.agent.layout import CONFIG, about
+from volition.agent.running import Agent
+from volition.fleet.orders import Orders
+from volition.fleet.peers import Peers
+from volition.plans.program import LoadError
+from volition.runtime.threads import on_a_thread
+from volition.store.postgres.owner import Owner
+from volition.store.postgres.session import patiently
+from volition.store.postgres.store import PostgresStore
+
+AT_ONCE: Final = 16
+SLOW: Final = 2.0
+"""Seconds after which an agent that is slow to start no longer holds up the others."""
+STRIKES: Final = 3
+"""An agent is a suspect once so many deaths in a row have found it starting or in a tool."""
+
+
+class Starter:
+    """What the keepers of one shard share."""
+
+    def __init__(self, orders: Orders, owner: Owner, node: str) -> None:
+        self.orders = orders
+        self._owner = owner
+        self._node = node
+        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._loading = threading.Lock()
+        self._peers: dict[str, Peers] = {}
+        for names in orders.societies:
+            self._peers |= dict.fromkeys(orders.homes.keys() & names, Peers(names, owner.session))
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """In which to start one agent."""
+        await self._turns.acquire()
+        overdue: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        overdue.add_done_callback(lambda _: self._turns.release())
+        timer = asyncio.get_running_loop().call_later(SLOW, overdue.cancel)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            overdue.cancel()
+
+    async def claim(self, name: str, force: bool) -> PostgresStore:
+        """Raises ``Held`` or ``Dismissed``."""
+        place = {"node": self._node, "shard": self.orders.number}
+        return await patiently(partial(self._owner.claim, name, self.orders.run, force, place))
+
+    async def is_suspect(self, store: PostgresStore) -> bool:
+        """Count the last owner's end against an agent, or clear its count."""
+        intentions = (await patiently(partial(store.load, ["intentions"])))["intentions"]
+        involved = store.was_starting or any(map(_is_calling, intentions.values()))
+        strikes = store.strikes + 1 if involved else 0
+        if strikes != store.strikes:
+            await patiently(partial(store.note, strikes=strikes))
+        return strikes >= STRIKES and len(self.orders.homes) > 1
+
+    async def load(self, store: PostgresStore) -> Agent:
+        """The agent of a claimed state. Raises ``LoadError``."""
+        agent = await on_a_thread(partial(self._read, store.name))
+        if agent.name != store.name:
+            cause = f"this agent is named {store.name} by the command, but {agent.name} here"
+            raise LoadError([about(self.orders.homes[store.name].folder / CONFIG, cause)])
+        agent.storage, agent.hosts = store, None
+        agent.member.peers = self._peers.get(store.name)
+        return agent
+
+    def _read(self, name: str) -> Agent:
+        lock = self._loading
+        if not (is_ours := lock.acquire(timeout=SLOW)):
+            self._loading = threading.Lock()  # A tools.py may never return.
+        try:
+            return Agent(self.orders.homes[name], watch=False)
+        finally:
+            if is_ours:
+                lock.release()
+
+    def prepare(self, agent: Agent) -> None:
+        """Give an agent, or one that it creates, its share of standard output."""
+        prefix = f"[{agent.name}] " if self.orders.prefixed else ""
+
+        def output(text: str) -> None:
+            sys.stdout.write("".join(f"{prefix}{line}\n" for line in text.splitlines()))
+            sys.stdout.flush()
+
+        agent.output = output
+
+
+def _is_calling(intention: str) -> bool:
+    return '"call"' in intention and (json.loads(intention).get("wait") or {}).get("kind") == "call"

@@ -1,0 +1,52 @@
+"""An agent's state file, and all that it holds as rows."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from volition.runtime.ports import TABLES, Rows
+from volition.store import memories, sqlite
+
+
+@dataclass(frozen=True)
+class FileState:
+    """A ``State`` in one SQLite file."""
+
+    path: Path
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[sqlite.SqliteStore]:
+        """Become its one writer, or raise ``StoreError``."""
+        with closing(await asyncio.to_thread(sqlite.SqliteStore, self.path)) as store:
+            yield store
+
+    def read(self, tables: Iterable[str] = TABLES) -> Rows | None:
+        """The last committed rows of some tables, or None if the agent has never run."""
+        return sqlite.read(self.path, tables) if self.path.exists() else None
+
+    def backup(self, target: Path) -> None:
+        """Copy the last committed state to a new file."""
+        sqlite.backup(self.path, target)
+
+
+async def everything(store: sqlite.SqliteStore) -> Rows:
+    """The cycle's tables and memory's."""
+    return await store.load() | await store.read(memories.export)
+
+
+@contextmanager
+def drafted(rows: Rows, folder: Path) -> Iterator[Path]:
+    """A temporary state file, somewhere in a folder, that holds ``everything`` given."""
+
+    async def fill(state: FileState) -> None:
+        async with state.open() as store:
+            await store.commit({table: dict(rows[table]) for table in TABLES})
+            await store.write(lambda db: memories.restore(db, rows))
+
+    with TemporaryDirectory(prefix="moving-", dir=folder) as scratch:
+        draft = FileState(Path(scratch, "state.db"))
+        asyncio.run(fill(draft))
+        yield draft.path

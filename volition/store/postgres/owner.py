@@ -1,0 +1,137 @@
+"""One process as the owner of some agents: it claims them, and commits for them all at once."""
+
+import asyncio
+import json
+import os
+import socket
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Final
+
+from volition.runtime.ports import StoreError
+from volition.store.postgres import requests, schema
+from volition.store.postgres.address import Address, Unreachable
+from volition.store.postgres.commits import Commits
+from volition.store.postgres.session import Session
+from volition.store.postgres.store import PostgresStore
+
+_CLAIM: Final = f"""
+    WITH old AS (
+        SELECT id, epoch, owner, state FROM volition_agents
+        WHERE name = %(name)s AND (%(run)s::text IS NULL OR run = %(run)s)
+            AND (%(force)s OR owner IS NULL OR owner = %(owner)s OR NOT {schema.IS_HELD})
+        FOR UPDATE
+    ), unanswered AS (
+        DELETE FROM volition_requests WHERE epoch IN (SELECT epoch FROM old)
+    )
+    UPDATE volition_agents new
+    SET epoch = DEFAULT, owner = %(owner)s, run = %(run)s, place = %(place)s::jsonb,
+        state = 'starting', problem = NULL
+    FROM old WHERE new.id = old.id
+    RETURNING new.id, new.epoch, new.strikes, old.state = 'starting',
+        pg_notify('volition_' || coalesce(old.owner, 0), '')
+"""
+_ADD: Final = """
+    INSERT INTO volition_agents (name) SELECT %(name)s
+    WHERE NOT EXISTS (SELECT FROM volition_agents WHERE name = %(name)s) ON CONFLICT DO NOTHING
+"""
+
+
+class Held(StoreError):
+    """The agent is running elsewhere."""
+
+
+class Dismissed(StoreError):
+    """The agent is no longer part of this run of a fleet."""
+
+
+class Owner:
+    """Every claim gives an agent a new epoch, and only a commit under that epoch is taken."""
+
+    def __init__(self, address: Address) -> None:
+        self.session = Session(address, self._on_news)
+        self._commits = Commits(self.session)
+        self._stores: dict[str, PostgresStore] = {}
+        self._answering: set[asyncio.Task[None]] = set()
+        self._opening = asyncio.Lock()
+        self._users = 0
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[None]:
+        """Keep the connections open. Raises ``StoreError`` if they cannot be opened."""
+        async with self._opening:
+            if not self._users:
+                await asyncio.to_thread(self._prepare)
+                await self.session.open()
+            self._users += 1
+        try:
+            yield
+        finally:
+            async with self._opening:
+                self._users -= 1
+                if not self._users:
+                    await self.session.close()
+
+    def _prepare(self) -> None:
+        with self.session.address.connect() as db:
+            schema.prepare(db)
+
+    async def claim(
+        self,
+        name: str,
+        run: str | None = None,
+        force: bool = False,
+        place: Mapping[str, object] = {},
+    ) -> PostgresStore:
+        """Become an agent's one writer. With ``force``, even if its owner is still connected.
+
+        With ``run``, the agent must be enlisted under it. ``place`` is shown in its status.
+        """
+        held = Held(f"{name} is already running, on {self.session.address}. Stop that one first.")
+        if name in self._stores and self._stores[name].is_open:
+            raise held
+        host = socket.gethostname()
+        args = {"name": name, "run": run, "force": force, "owner": self.session.id}
+        args["place"] = json.dumps({"node": host, "host": host, "pid": os.getpid(), **place})
+        if run is None:
+            await self.session.run(_ADD, args)
+        for id, epoch, strikes, was_starting, _ in await self.session.run(_CLAIM, args):
+            store = self._stores[name] = PostgresStore(name, id, epoch, self._commits)
+            store.strikes, store.was_starting = strikes, was_starting
+            return store
+        enlisted = "SELECT FROM volition_agents WHERE name = %(name)s AND run = %(run)s"
+        if run and await self.session.run(f"SELECT EXISTS ({enlisted})", args) != [(True,)]:
+            raise Dismissed(f"{name} has been stopped, moved, or taken over by another command")
+        raise held
+
+    async def _on_news(self) -> None:
+        """Someone has claimed one of our agents, or has a request for one."""
+        stores = {store.epoch: store for store in self._stores.values() if store.is_open}
+        still = "SELECT epoch FROM volition_agents WHERE epoch = ANY(%b::bigint[])"
+        owned = {epoch for (epoch,) in await self.session.run(still, [list(stores)])}
+        for epoch in stores.keys() - owned:
+            stores[epoch].depose()
+        for id, epoch, route, body in await self.session.run(requests.TAKE, [list(owned)]):
+            task = asyncio.create_task(requests.answer(stores[epoch], id, route, body))
+            self._answering.add(task)
+            task.add_done_callback(self._answering.discard)
+
+
+_owners: Final[dict[tuple[asyncio.AbstractEventLoop, str], Owner]] = {}
+
+
+@asynccontextmanager
+async def opened(address: Address, name: str) -> AsyncIterator[PostgresStore]:
+    """The store of an agent that is in no fleet. Those of one event loop share an owner."""
+    owner = _owners.setdefault((asyncio.get_running_loop(), address.secret), Owner(address))
+    async with owner.connected():
+        try:
+            store = await owner.claim(name)
+        except Held:  # The server takes a moment to notice that a process has been killed.
+            await asyncio.sleep(0.5)
+            store = await owner.claim(name)
+        try:
+            yield store
+        finally:
+            with suppress(Unreachable):
+                await store.release()

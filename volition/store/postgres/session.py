@@ -1,0 +1,102 @@
+"""The two connections that all the agents of one process share: one writes, and one listens."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import Any, Final, TypeVar
+
+from psycopg import AsyncConnection
+
+from volition.store.postgres.address import SETTINGS, Address, Unreachable
+
+PAUSE: Final = 0.5
+"""Seconds between tries while the database is away."""
+T = TypeVar("T")
+
+# A plan that was made while the tables were small would go on scanning them.
+_BY_INDEX: Final = (
+    "SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan"
+)
+
+
+class Session:
+    """While it is connected it holds an advisory lock on its ``id``, by which others see that."""
+
+    def __init__(self, address: Address, on_news: Callable[[], Awaitable[None]]) -> None:
+        """``on_news`` runs after each notification, and after each gap in which one may be lost."""
+        self.address = address
+        self.id = secrets.randbits(63)
+        self._on_news = on_news
+        self._writer: AsyncConnection[Any] | None = None
+        self._cause = Unreachable(f"not connected to {address}")
+        self._task: asyncio.Task[None] | None = None
+
+    async def open(self) -> None:
+        """Connect, or raise ``Unreachable``. After that it connects again whenever it must."""
+        self._task = asyncio.create_task(self._keep(*await self._connect()))
+
+    async def close(self) -> None:
+        """Disconnect."""
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def run(self, statement: str, args: Sequence[Any] | dict[str, Any] = ()) -> list[Any]:
+        """The rows of one statement, which is a transaction. Raises ``Unreachable``."""
+        if (writer := self._writer) is None:
+            raise Unreachable(*self._cause.args)
+        try:
+            with self.address.explained():
+                cursor = await writer.execute(statement, args, binary=True)
+                return await cursor.fetchall() if cursor.description else []
+        except Unreachable as error:
+            if writer.closed and writer is self._writer:
+                self._writer, self._cause = None, error
+            raise
+
+    async def _connect(self) -> tuple[AsyncConnection[Any], AsyncExitStack]:
+        async with AsyncExitStack() as stack:
+            with self.address.explained():
+                listener, writer = await self._dial(stack), await self._dial(stack)
+                await listener.execute(f"LISTEN volition_{self.id}")
+                # What our last connection still had under way must not land after newer commits.
+                end = "SELECT pg_terminate_backend(backend) FROM volition_owners WHERE owner = %s"
+                await writer.execute(end, [self.id])
+                await writer.execute("SELECT pg_advisory_lock(%s)", [self.id])
+                await writer.execute(_BY_INDEX)
+            self._writer = writer
+            return listener, stack.pop_all()
+
+    async def _dial(self, stack: AsyncExitStack) -> AsyncConnection[Any]:
+        connection = await AsyncConnection.connect(self.address.secret, autocommit=True)
+        stack.push_async_callback(connection.close)
+        await connection.execute(SETTINGS)
+        return connection
+
+    async def _keep(self, listener: AsyncConnection[Any], connections: AsyncExitStack) -> None:
+        while True:
+            async with connections:
+                try:
+                    await self._listen(listener)
+                except Unreachable as error:
+                    self._cause = error
+                finally:
+                    self._writer = None
+            listener, connections = await patiently(self._connect)
+
+    async def _listen(self, listener: AsyncConnection[Any]) -> None:
+        await self._on_news()
+        while self._writer:
+            with self.address.explained():
+                news = [note async for note in listener.notifies(timeout=2, stop_after=1)]
+            # The writer alone may have been cut off, and with it the lock.
+            await (self._on_news() if news else self.run("SELECT"))
+
+
+async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Try until the database is back."""
+    while True:
+        with suppress(Unreachable):
+            return await attempt()
+        await asyncio.sleep(PAUSE)
