@@ -8,7 +8,7 @@ from tests.brokers.stand_in import StandIn, until
 from tests.mosquitto import Mosquitto
 from volition.brokers import inbox, link
 from volition.brokers.receipts import KEPT, Receipts
-from volition.runtime.inputs import CaughtUp, Connection, Perceived
+from volition.runtime.inputs import CaughtUp, Connection, Mourned, Perceived, Refused
 
 STATUS = "volition/hall/status"
 
@@ -35,6 +35,22 @@ async def test_status_is_online_once_subscribed_and_offline_after_a_stop(broker,
         assert device.wait_for(STATUS, 2) == ["online", "offline"]
     with broker.client(STATUS) as late:
         assert late.wait_for(STATUS) == ["offline"]
+
+
+async def test_a_last_will_comes_before_the_backlog_and_says_how_old_it_is(broker):
+    agent = StandIn(broker.url, protocol="5")
+    with broker.client(STATUS) as device:
+        async with agent:
+            await until(lambda: device.payloads() == ["online"])
+            agent.tasks[1].cancel()
+            agent.link._session.wire.close("as if killed")
+        device.wait_for(STATUS, 2)
+        await send_all(device, ["late"])
+    await asyncio.sleep(1)  # The broker counts in whole seconds of its own clock.
+    async with agent:
+        await agent.caught_up()
+    will, late = agent.inputs[1:3]
+    assert (type(will), type(late)) == (Mourned, Perceived) and 1000 <= will.age < 30_000
 
 
 async def test_the_backlog_comes_in_order_between_connecting_and_catching_up(broker, protocol):
@@ -223,6 +239,7 @@ async def test_a_message_that_the_broker_refuses_is_given_up(
     assert set(device.payloads()) == {"before", "after"}
     if protocol == "5" or rounds > 1:
         assert faults(logs).count("the broker refused a message") == 1
+        assert [number for number in agent.delivered if type(number) is Refused] == [2]
 
 
 async def test_an_oversized_message_is_skipped_and_acknowledged(broker, protocol, logs):

@@ -188,6 +188,13 @@ def test_messages_are_held_over_an_outage_and_a_kill_and_sent_in_order(offline):
     assert offline.published == ["set(1)", "set(2)", "set(3)"] and not offline.rows["outbox"]
 
 
+def test_a_message_that_the_broker_refuses_is_undelivered(offline):
+    offline.adopt("send(1)").adopt("send(2)")
+    first, second = offline.core.outbox.messages
+    offline.feed(inputs.Delivered((inputs.Refused(first), second)))
+    assert offline.lines == ["set(1) refused"] and not offline.rows["outbox"]
+
+
 def test_a_held_message_expires_unless_a_finally_sent_it(offline):
     offline.adopt("send(1)").adopt("job").advance("61s").connect()
     assert (offline.published, offline.lines) == (["set(off)"], ["set(1) expired"])

@@ -1,5 +1,7 @@
 """What messages do to beliefs, and what happens after downtime."""
 
+import pytest
+
 from tests.harness import START, Agent, percept
 from volition.runtime import inputs
 from volition.runtime.ports import Limits
@@ -122,6 +124,13 @@ def test_a_backlog_after_a_clean_stop_is_dated_from_the_stop():
     agent.core.stopped = True
     agent.commit()
     assert agent.crash("5s").feed(inputs.Connection(True)).perceive("t(a, 1)").lines == ["+1"]
+
+
+@pytest.mark.parametrize(("down", "lines"), [(5_000, ["+2"]), (90_000, [])])
+def test_after_a_kill_a_backlog_is_dated_from_the_last_will_before_it(down, lines):
+    agent = linked("", kind="event", max_age="1m").advance("1h").crash(down)
+    agent.feed(inputs.Connection(True)).perceive("t(a, 1)").feed(inputs.Mourned(down))
+    assert agent.crash().feed(inputs.Connection(True)).perceive("t(a, 2)").lines == lines
 
 
 def test_plans_fire_for_the_backlog_while_desires_and_timers_wait_for_its_end():

@@ -21,6 +21,8 @@ TRIAL: Final = 2.0
 """Seconds to wait for an answer in MQTT 5, which some older brokers meet with silence."""
 WINDOW: Final = 1000
 """The most unacknowledged messages in either direction."""
+WILL_LASTS: Final = 5 * 365 * 86_400
+"""Seconds. An MQTT 5 broker counts them down, so what is left tells when it lost the agent."""
 
 _NEVER_EXPIRES: Final = 0xFFFFFFFF
 _BAD_LOGIN: Final = (0x86, 0x87, 0x8A, 0x8C)
@@ -48,6 +50,7 @@ class Line:
     keepalive: float
     window: int
     max_packet: int
+    status_topic: str | None
 
 
 @dataclass(frozen=True)
@@ -133,11 +136,14 @@ class Dialer:
             # Under MQTT 3.1.1 a broker cannot state its limit, and some take no more than 100.
             min(getattr(terms, "ReceiveMaximum", WINDOW if v5 else 100), WINDOW),
             getattr(terms, "MaximumPacketSize", 1 << 28),
+            self.status_topic,
         )
 
     def _client(self, v5: bool, clean: bool) -> Client:
         from paho.mqtt.client import Client, MQTTv5, MQTTv311
         from paho.mqtt.enums import CallbackAPIVersion
+        from paho.mqtt.packettypes import PacketTypes
+        from paho.mqtt.properties import Properties
 
         settings = self.settings
         client = Client(
@@ -152,7 +158,9 @@ class Dialer:
         client.ws_set_options(settings.url.path or "/mqtt")
         client.username_pw_set(*settings.login)
         if self.status_topic:
-            client.will_set(self.status_topic, "offline", qos=1, retain=True)
+            terms = Properties(PacketTypes.WILLMESSAGE)  # type: ignore[no-untyped-call]
+            terms.MessageExpiryInterval = WILL_LASTS
+            client.will_set(self.status_topic, "offline", qos=1, retain=True, properties=terms)
         if settings.secure:
             client.tls_set_context(self._tls())
         return client

@@ -9,7 +9,7 @@ from volition.brokers import packets
 from volition.brokers.reader import PerceptReader
 from volition.brokers.receipts import Receipts
 from volition.brokers.session import Message, Session
-from volition.runtime.inputs import CaughtUp, Connection, Delivered, Input
+from volition.runtime.inputs import CaughtUp, Connection, Delivered, Input, Mourned, Refused
 
 FULL: Final = 1 << 20
 """Bytes waiting, from which the socket is left unread."""
@@ -74,6 +74,10 @@ class Inbox:
         self._heard = True
         return True
 
+    def give_up(self, id: int) -> None:
+        """The broker will not take a message of the outbox."""
+        self.delivered.append(Refused(id))
+
     def take(self, messages: bool) -> Input | None:
         """The next input. With ``messages`` false, other inputs pass the messages before them."""
         if self.delivered:
@@ -106,6 +110,9 @@ class Inbox:
 
     def _open(self, session: Session, message: Message) -> Input | None:
         header, mid, topic, payload = message
+        if topic == self._status_topic and mid in session.will_ages:
+            self._queue.appendleft((session, message, 0))  # It is also a message like any other.
+            return Mourned(session.will_ages.pop(mid))
         if mid and session is self.session:
             self._owed.append(mid)
         if topic == self._marker_topic:

@@ -179,7 +179,7 @@ class MqttLink:
         if self._strikes >= STRIKES:
             cause = f"it hung up on it {STRIKES} times; check its size limit and access rules"
             log.error("the broker refused a message", topic=oldest.topic, cause=cause)
-            self._inbox.delivered.append(oldest.id)
+            self._inbox.give_up(oldest.id)
 
     def _set_up(self, up: bool) -> None:
         if up != self._up:

@@ -5,6 +5,7 @@ and must hold the whole of an oversized message. So it opens the connection, and
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Final
 
 PUBLISH: Final = 3
@@ -86,6 +87,17 @@ def read_publish(header: int, body: bytes, v5: bool) -> tuple[int, str, bytes]:
     if v5:
         at = sum(read_length(body, at)) if body[at] else at + 1
     return mid, topic, body[at:]
+
+
+def read_lifetime(body: bytes) -> int | None:
+    """The seconds until a message at QoS 1 expires, if its MQTT 5 properties say."""
+    from paho.mqtt.packettypes import PacketTypes
+    from paho.mqtt.properties import Properties
+
+    properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+    with suppress(Exception):  # paho's errors move between its modules from version to version
+        properties.unpack(body[4 + int.from_bytes(body[:2]) :])  # type: ignore[no-untyped-call]
+    return getattr(properties, "MessageExpiryInterval", None)
 
 
 def reason(code: int) -> str:

@@ -10,9 +10,10 @@ from typing import Final, TypeAlias
 import structlog
 
 from volition.brokers import packets
-from volition.brokers.dial import Line
+from volition.brokers.dial import WILL_LASTS, Line
 from volition.brokers.wire import Wire
 from volition.runtime.effects import Publish
+from volition.runtime.inputs import Refused
 
 Message: TypeAlias = tuple[int, int, str, bytes | None]
 """A packet's header and id, its topic, and its payload unless that was too large to keep."""
@@ -47,6 +48,8 @@ class Session:
         self.marker = secrets.token_hex(8)
         self.wire = Wire(line, max_payload + _HEADROOM, self._on_packet, self._on_burst)
         self.in_flight: dict[int, Publish] = {}
+        self.will_ages: dict[int, float] = {}
+        """By packet id, the milliseconds for which the broker has held each of our last wills."""
         self._idle = asyncio.Event()
         self._line = line
         self._v5 = line.v5
@@ -117,7 +120,7 @@ class Session:
         if refusal is not None:
             log.error("the broker refused a message", topic=message.topic, cause=refusal)
         if message.id != OWN:
-            self._listener.delivered(message.id)
+            self._listener.delivered(message.id if refusal is None else Refused(message.id))
 
     def _on_burst(self) -> None:
         self._send_waiting()
@@ -130,6 +133,8 @@ class Session:
         kind = header >> 4
         if kind == packets.PUBLISH:
             mid, topic, payload = packets.read_publish(header, body, self._v5)
+            if topic == self._line.status_topic and self._v5 and mid and whole:
+                self._date_will(mid, packets.read_lifetime(body))
             self._listener.message((header, mid, topic, payload if whole else None))
         elif kind == packets.PUBACK:
             self._answered = True
@@ -142,6 +147,10 @@ class Session:
             code = body[0] if body else 0
             advice = "; another client has the same client_id" if code == _TAKEN_OVER else ""
             self.wire.close(packets.reason(code) + advice)
+
+    def _date_will(self, mid: int, seconds_left: int | None) -> None:
+        if seconds_left is not None and seconds_left <= WILL_LASTS:
+            self.will_ages[mid] = (WILL_LASTS - seconds_left) * 1000
 
     def _on_subscribed(self, topic: str, code: int) -> None:
         if code >= packets.FAILED:

@@ -43,9 +43,21 @@ class CaughtUp:
     """The broker has delivered what it held for us, or has had long enough."""
 
 
+@dataclass(frozen=True)
+class Mourned:
+    """The agent's own last will, in its backlog. What follows it was sent later."""
+
+    age: float
+    """Milliseconds since the broker published it."""
+
+
+class Refused(int):
+    """The id of a message that the broker will not take."""
+
+
 @dataclass(slots=True)
 class Delivered:
-    """The broker has taken these messages of the outbox."""
+    """The broker has taken, or ``Refused``, these messages of the outbox."""
 
     ids: tuple[int, ...]
 
@@ -153,6 +165,7 @@ Input: TypeAlias = (
     Perceived
     | Connection
     | CaughtUp
+    | Mourned
     | Delivered
     | Returned
     | Believe

@@ -34,6 +34,7 @@ class Intake:
             inputs.Returned: self._returned,
             inputs.Connection: self._connection,
             inputs.CaughtUp: self._caught_up,
+            inputs.Mourned: self._mourned,
             inputs.Believe: self._believe,
             inputs.Adopt: self._adopt,
             inputs.Answer: self._answer,
@@ -75,6 +76,13 @@ class Intake:
         if self.connected and not core.outbox.flowing:
             # As a timer, this comes after the overdue ones, which may take away stale beliefs.
             core.timers.set(("~release", 0), core.now)
+
+    def _mourned(self, will: inputs.Mourned) -> None:
+        # An idle agent commits nothing, so only the broker knows when it was killed.
+        core = self._core
+        if core.heard_until is not None:
+            core.heard_until = max(core.heard_until, core.now - will.age)
+            core.unsaved_meta = True
 
     def _returned(self, returned: inputs.Returned) -> None:
         core = self._core

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Final
 
 from volition.runtime.acting import FORBIDDEN
 from volition.runtime.effects import Publish
+from volition.runtime.inputs import Refused
 from volition.runtime.intention import Cause, Intention
 from volition.runtime.revision import BDI
 from volition.terms.errors import Failure
@@ -76,10 +77,12 @@ class Outbox:
         return Cause(f"a message on {topic}", echoes)
 
     def delivered(self, ids: tuple[int, ...]) -> None:
-        """Forget messages that the broker has taken."""
+        """Forget messages that the broker has taken, and report those that it has refused."""
         for id in ids:
-            if self.messages.pop(id, None) is not None:
+            if (outgoing := self.messages.pop(id, None)) is not None:
                 self.unsaved[id] = None
+                if type(id) is Refused:
+                    self._report(outgoing.action, "refused")
 
     def release(self) -> None:
         """Send what was held, apart from what has expired or is now forbidden."""
@@ -99,5 +102,10 @@ class Outbox:
         action = self.messages.pop(id).action
         self.unsaved[id] = None
         self._core.log("warning", "a held message was not sent", action=brief(action), cause=reason)
+        self._report(action, reason)
+
+    def _report(self, action: Struct, reason: str) -> None:
+        if action.functor.internal and not action.args:
+            return  # The agent's card, which no plan sent.
         annots = (SOURCE_SELF, struct("reason", struct(reason)))
         self._core.events.post("+", UNDELIVERED, (action,), annots, Cause("a message was not sent"))
