@@ -1,14 +1,17 @@
 """Real processes, and a real broker."""
 
 import json
+import re
 import subprocess
 from importlib.resources import files
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.daemon.daemon import Daemon, eventually, listed, volition, write_agent
 from tests.mosquitto import Mosquitto, find_program
 from volition import Agent, Society
+from volition.cli import app
 
 OPEN = "bdi::accepts(_, _, _). "
 NET = '{ include("contract_net.asl", contract_net) } '
@@ -32,7 +35,19 @@ def heard(client, count, topic="volition/+/inbox/#"):
 
 
 def facts(folder, name):
-    return sorted(belief["args"] for belief in listed("beliefs", folder) if belief["name"] == name)
+    """Read in this process, since a command for each look would cost as much as a restart."""
+    beliefs = json.loads(CliRunner().invoke(app, ["beliefs", str(folder), "--json"]).stdout)
+    return sorted(belief["args"] for belief in beliefs if belief["name"] == name)
+
+
+def test_what_a_companion_tells_is_not_reported_as_unsupplied(tmp_path):
+    (ann := tmp_path / "ann.asl").write_text("""!go. +!go <- .create_agent(kid, "kid.asl");
+        .send(kid, askOne, up, _); .send(bob, tell, price(3)); .send(kid, tell, toy).""")
+    (bob := tmp_path / "bob.asl").write_text("+price(_) : not sold <- .stopMAS.")
+    (tmp_path / "kid.asl").write_text("up. +toy.")
+    checked = CliRunner().invoke(app, ["check", str(ann), str(bob)]).stdout
+    for said in (checked, volition("run", ann, bob).stderr):
+        assert re.findall(r"nothing supplies (\w+)", said) == ["sold"]
 
 
 def test_lone_files_talk_create_and_kill_with_no_broker(tmp_path):
@@ -95,7 +110,7 @@ def test_a_plain_client_completes_a_request_and_a_query_and_the_directory_follow
         assert other.wait() == 0
 
 
-def test_a_contract_is_awarded_once_though_manager_and_winner_die_at_every_stage(tmp_path, broker):
+def test_a_contract_is_awarded_once_though_manager_or_winner_die_at_any_stage(tmp_path, broker):
     boss = """+!go(N) <- !contract_net::award(dig(N), [a, b], W, _, "1m", "1m"); +dug(N, W)."""
     work = "+!dig(N) <- .random(R); +started(N, R); .wait(100)."
     boss, a, b = (
@@ -121,18 +136,21 @@ def test_a_contract_is_awarded_once_though_manager_and_winner_die_at_every_stage
 
         for name in ("boss", "a", "b"):
             spy.wait_for_status(name)
-        for number, stage in enumerate(stages, 1):
+        deaths = [(stage, [daemon]) for stage in stages for daemon in (manager, winner)]
+        deaths.append(("accept-proposal", [manager, winner]))
+        for number, (stage, victims) in enumerate(deaths, 1):
             send(spy, "me", "boss", "request", f"go({number})")
             spy.wait_until(lambda stage=stage, number=number: len(said(stage)) == number)
-            for daemon in (manager, winner):
+            for daemon in victims:
                 daemon.kill()
-            for daemon in (manager, winner)[:: (-1) ** number]:
+            for daemon in victims:
                 daemon.start()
             spy.wait_until(lambda number=number: len(said("inform")) == number)
-        eventually(lambda: len(facts(boss, "dug")) == 4)
-        assert len(said("accept-proposal")) == 4
-    assert facts(boss, "dug") == [[number, "a"] for number in (1, 2, 3, 4)]
-    assert [args[0] for args in facts(a, "started")] == [1, 2, 3, 4] and not facts(b, "started")
+        numbers = list(range(1, len(deaths) + 1))
+        eventually(lambda: len(facts(boss, "dug")) == len(numbers))
+        assert len(said("accept-proposal")) == len(numbers)
+    assert facts(boss, "dug") == [[number, "a"] for number in numbers]
+    assert [args[0] for args in facts(a, "started")] == numbers and not facts(b, "started")
 
 
 def test_under_the_acl_file_no_client_can_speak_as_another(tmp_path):

@@ -9,6 +9,7 @@ from typing import Any, Final, Self
 from volition.agent.homes import homes_at
 from volition.agent.neighbours import Member
 from volition.agent.running import Agent
+from volition.plans.checks import check_together
 from volition.plans.program import LoadError
 from volition.runtime.effects import Create
 from volition.runtime.inputs import Neighbour, Started
@@ -34,6 +35,10 @@ class Society:
         self._end: asyncio.Future[int] | None = None
         for agent in agents:
             self._admit(agent)
+        self._check_together()
+
+    def _check_together(self) -> None:
+        check_together([agent._reloader.program for agent in self.agents])
 
     def _admit(self, agent: Agent) -> None:
         if agent.name in self._members:
@@ -104,6 +109,7 @@ class Society:
                 raise ValueError("an agent is created from a plan file, not from a folder")
             child = await asyncio.to_thread(Agent, effect.file, name=effect.name, watch=False)
             self._admit(child)
+            self._check_together()
         except (LoadError, ValueError) as error:
             creator.post(Started(effect.id, effect.name, str(error)))
             return

@@ -8,7 +8,7 @@ from typing import Annotated, Final
 import typer
 
 from volition.cli.common import complain
-from volition.plans.program import LoadError
+from volition.plans.program import LoadError, Program
 
 app = typer.Typer()
 
@@ -65,13 +65,18 @@ def check(
 ) -> None:
     """Find mistakes without running the agent. Exits 1 on an error."""
     from volition.agent.definition import Definition
+    from volition.plans.checks import check_together
 
-    failed = False
+    programs = []
     for path in paths:
         try:
-            problems = Definition(path, allow_unset=True).read_plans(strict=True).problems
+            programs.append(Definition(path, allow_unset=True).read_plans(strict=True))
         except LoadError as error:
-            problems = error.problems
+            programs.append(Program(problems=error.problems))
+    check_together(programs)
+    failed = False
+    for path, program in zip(paths, programs, strict=True):
+        problems = program.problems
         errors = sum(problem.severity == "error" for problem in problems)
         failed = failed or errors > 0
         counts = ((errors, "error"), (len(problems) - errors, "warning"))

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final, Literal
 
-from volition.terms.model import Struct, Term
+from volition.terms.model import Functor, Struct, Term
 
 MODULE: Final = "@module"
 
@@ -56,6 +56,8 @@ class Problem:
     message: str
     advice: str = ""
     severity: Literal["error", "warning"] = "error"
+    unless_told: Functor | None = None
+    """A belief that would make this no mistake, if another agent were to tell it."""
 
     def __str__(self) -> str:
         place = self.place

@@ -1,11 +1,13 @@
 """Finds mistakes in a program without running it."""
 
+from collections.abc import Sequence
+
 from volition.plans.checks import bindings, declarations, names, percepts, reflexes, shadows
 from volition.plans.checks.survey import Survey
 from volition.plans.program import Problem, Program
 from volition.plans.vocabulary import Vocabulary
 
-__all__ = ["check"]
+__all__ = ["check", "check_together"]
 
 
 def check(program: Program, vocabulary: Vocabulary, *, strict: bool = True) -> list[Problem]:
@@ -18,3 +20,13 @@ def check(program: Program, vocabulary: Vocabulary, *, strict: bool = True) -> l
         checks.check(survey)
     problems = dict.fromkeys(program.problems + survey.problems)
     return sorted(problems, key=lambda problem: (problem.place.source.name, problem.place.start))
+
+
+def check_together(programs: Sequence[Program]) -> None:
+    """Withdraw the warnings about beliefs that these checked programs may tell each other."""
+    doubted = [p for p in programs if any(problem.unless_told for problem in p.problems)]
+    if doubted and len(programs) > 1:
+        distinct = {tuple(program.files): program for program in programs}
+        told = set().union(*map(names.may_tell, distinct.values()))
+        for program in doubted:
+            program.problems = [p for p in program.problems if p.unless_told not in told]

@@ -18,6 +18,7 @@ from volition.terms.durations import duration
 from volition.terms.errors import Failure
 from volition.terms.model import (
     NIL,
+    Cons,
     Functor,
     Struct,
     Term,
@@ -49,6 +50,7 @@ _KEPT: Final = {
     "proposed": 3,
     "declined": 2,
 }
+_COMPUTED: Final = ("held", "between", "now", "recent", "connected", "record")
 _ARITIES: Final = _DECLARED | _KEPT
 _DURATIONS: Final = ("after", "settle", "deadline", "retry")
 _FOR_GOALS: Final = dict.fromkeys(
@@ -88,12 +90,14 @@ def check(survey: Survey) -> None:
             if isinstance(use.term, Struct) and isinstance(arg, str) and not _EVENT.match(arg):
                 _check_duration(survey, survey.fault, use.term, index, use.clause)
     _check_subjects(survey)
+    _check_silent_triggers(survey)
     _Goals(survey).check()
     for clause, label, trigger, _, _ in survey.plans():
         goal = trigger.args[0]
         declared = type(goal) is Struct and goal.functor in survey.declared
-        for annot in annotations(label).values():
-            _check_plan_annotation(survey, annot, clause, declared)
+        for annot in label.annots if type(label) is Struct else ():
+            if type(annot) is Struct:
+                _check_plan_annotation(survey, annot, clause, declared)
 
 
 def _is_known(survey: Survey, literal: Struct, use: Use) -> bool:
@@ -185,6 +189,21 @@ def _check_subjects(survey: Survey) -> None:
             survey.report("warning", percept, use.clause, f"there is no percept {name}", advice)
 
 
+def _check_silent_triggers(survey: Survey) -> None:
+    """What is computed when it is asked for raises no event, unless it is watched."""
+    watches = survey.literals[Role.FACT].get(Functor.of("watch", 1, "bdi"), ())
+    watched = [subject.functor for subject, _ in survey.declarations("watch")]
+    if len(watched) < len(watches):
+        return
+    for belief, use in survey.each(Role.AWAITED):
+        functor = belief.functor
+        computed = functor.ns == "bdi" and functor.name in _COMPUTED
+        if computed and functor.arity == _ARITIES[functor.name] and functor not in watched:
+            message = f"bdi::{functor.name} raises no event unless it is watched"
+            advice = f"Add bdi::watch({brief(Struct(functor, belief.args), 60)})."
+            survey.report("warning", belief, use.clause, message, advice)
+
+
 def _check_value(survey: Survey, severity: Severity, annot: Struct, clause: Clause) -> None:
     name, value = annot.functor.name, annot.args[0]
     if name in _DURATIONS:
@@ -196,6 +215,10 @@ def _check_value(survey: Survey, severity: Severity, annot: Struct, clause: Clau
     elif name == "finally" and not is_literal(value) and form_name(value) != ";":
         advice = "Give it an action, or steps in braces."
         survey.report(severity, annot, clause, f"finally cannot run {brief(value)}", advice)
+    elif name == "claims" and type(value) is Cons:
+        each = ", ".join(f"claims({brief(item, 30)})" for item in split_list(value)[0][:3])
+        message = "this claims one resource whose name is the list, and none of its items"
+        survey.report("warning", annot, clause, message, f"Claim each: {each}")
     elif name == "commit" and atom_name(value) not in _COMMITMENTS:
         advice = "It is blind, single_minded or open_minded, without quotes."
         survey.report(severity, annot, clause, f"{brief(value)} is not a commitment", advice)

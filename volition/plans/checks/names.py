@@ -4,8 +4,8 @@ import re
 from typing import Final
 
 from volition.plans.checks.survey import GOAL_DECLARATIONS, Survey, annotations, may_match
-from volition.plans.checks.uses import Role, Use
-from volition.plans.program import Clause
+from volition.plans.checks.uses import Role, Use, uses_in
+from volition.plans.program import Clause, Program
 from volition.plans.vocabulary import Signature, action_name
 from volition.terms.model import Functor, Struct, atom_name
 from volition.terms.printing import brief
@@ -171,9 +171,17 @@ def _check_beliefs(survey: Survey, mentioned: set[str]) -> None:
             # Another agent may tell it anything, so only a likely slip is worth a word.
             if advice or not talks:
                 advice = advice or "No fact, rule, percept or step adds it."
-                survey.report(
-                    "warning", belief, use.clause, f"nothing supplies {functor!r}", advice
-                )
+                message = f"nothing supplies {functor!r}"
+                survey.report("warning", belief, use.clause, message, advice, functor)
+
+
+def may_tell(program: Program) -> set[Functor]:
+    """The beliefs that a program could tell others: if it talks, all that it handles as data."""
+    uses = [use for clause in program.clauses for use in uses_in(clause)]
+    named = [(use.role, use.term.functor) for use in uses if isinstance(use.term, Struct)]
+    if not any(functor.internal and functor.name in _TALKS for _, functor in named):
+        return set()
+    return {functor for role, functor in named if role is Role.DATA}
 
 
 def _is_hearsay(belief: Struct) -> bool:

@@ -81,6 +81,7 @@ class Survey:
         clause: Clause | None,
         message: str,
         advice: str = "",
+        unless_told: Functor | None = None,
     ) -> None:
         """Note a problem at a term, or else at its clause, or else in the settings."""
         place = self.program.place(term) or (clause.place if clause else SETTINGS)
@@ -89,7 +90,7 @@ class Survey:
         borrowed = place.source.name.startswith(str(SHIPPED))
         borrowed |= clause is not None and place.source.text.startswith("{", clause.place.start)
         if severity == "error" or not borrowed:
-            self.problems.append(Problem(place, message, advice, severity))
+            self.problems.append(Problem(place, message, advice, severity, unless_told))
 
     def nearest(self, name: str, known: Collection[str], cutoff: float = 0.7) -> str:
         """Advice that names the likeliest of the known names, or nothing."""
