@@ -4,6 +4,7 @@ import pytest
 
 from tests.harness import Agent, run
 from volition.runtime.inputs import Adopt
+from volition.runtime.intention import Intention
 from volition.runtime.ports import Limits
 from volition.terms.model import struct
 
@@ -351,7 +352,7 @@ def test_rules_and_goals_go_10_000_calls_deep():
 def test_what_has_no_end_fails_its_step_and_the_agent_goes_on(step, words):
     source = f"""
     {"".join(f"n({n})." + " " for n in range(10))}
-    loop(N) :- loop(N + 1).
+    loop(N) :- N > 0 & loop(N + 1).
     nested(N) :- .count(nested(N + 1)) > 0.
     !main.
     +!main <- !try; .print(alive).
@@ -370,6 +371,18 @@ def test_what_has_no_end_fails_its_step_and_the_agent_goes_on(step, words):
     agent = Agent(source, limits=Limits(query_steps=20_000, goal_depth=10_000)).run(5000)
     assert words in agent.lines[0]
     assert agent.lines[1:] == ["alive"]
+
+
+def test_asking_for_a_goal_looks_only_at_the_intentions_that_may_have_it(monkeypatch):
+    agent = Agent("""!start. +!start <- for (.range(I, 1, 300)) { !!job(I) }; !!job(_).
+        +!job(I) <- .wait(go(I)); !more(I). +!more(_) <- .wait(done).""")
+    assert agent.intends("job(1)")
+    looked, frames = [], Intention.frames
+    monkeypatch.setattr(Intention, "frames", lambda it: looked.append(it) or frames(it))
+    assert agent.holds(".count(.intend(job(7))) == 2 & .intend(job(_)) & not .desire(more(_))")
+    assert len(looked) == 3
+    assert agent.believe("go(7)").values(".intend(more(X))") == [7, 7]
+    assert not agent.intends("job(301)") and not agent.believe("done").intends("job(7)")
 
 
 def test_an_endless_plan_leaves_turns_for_the_others():

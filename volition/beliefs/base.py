@@ -199,6 +199,13 @@ class BeliefBase:
         self.size = 0
         self.ranks = 0
         """How many ranks have been given out. A belief's rank is also its stored identity."""
+        self.upsets = 0
+        """Counts what else may make a query answer differently, such as a random draw."""
+
+    @property
+    def state(self) -> tuple[int, ...]:
+        """While this stays the same, asking a query again repeats its search."""
+        return self.size, self.ranks, self.upsets
 
     def __iter__(self) -> Iterator[Belief]:
         return (belief for table in self.tables.values() for belief in table.rows)

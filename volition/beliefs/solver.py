@@ -12,6 +12,7 @@ from typing import Final, Literal, TypeAlias
 from volition.beliefs.arithmetic import calculate, relate
 from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
 from volition.beliefs.builtins import Builtins, Match
+from volition.beliefs.circling import PATIENCE, Call, Mark, OutOfFuel, Spell
 from volition.beliefs.walking import may_stand_for
 from volition.terms.errors import Failure
 from volition.terms.model import (
@@ -42,7 +43,7 @@ from volition.terms.unification import (
     unify,
 )
 
-Goals: TypeAlias = "tuple[Term | Refute, Goals] | None"
+Goals: TypeAlias = "tuple[Term | Mark, Goals] | None"
 """What is left to prove, as a linked list."""
 
 
@@ -56,17 +57,13 @@ DEAD: Final = Dead.END
 Next: TypeAlias = "Goals | Literal[Dead.END] | Iterator[Goals]"
 
 
-class Refute:
+class Refute(Mark):
     """Reached when a negated formula is proved: gives up the choices made since the ``not``."""
 
     __slots__ = ("choices",)
 
     def __init__(self, choices: int) -> None:
         self.choices = choices
-
-
-class OutOfFuel(Failure):
-    """A query has used up its budget."""
 
 
 class Solver:
@@ -113,22 +110,27 @@ class Solver:
 
     def answers(self, template: Term, formula: Term) -> list[Term]:
         """A copy of the template for each answer. Binds nothing."""
-        return [rename(self.evaluate(template)) for _ in self.solve(formula)]
+        return [rename(self.evaluate(template)) for _ in self.solve(formula, exhaustive=True)]
 
-    def solve(self, formula: Term) -> Iterator[bool]:
-        """Yield for each answer, with its variables bound. Stopping early leaves them bound."""
+    def solve(self, formula: Term, exhaustive: bool = False) -> Iterator[bool]:
+        """Yield for each answer, with its variables bound. Stopping early leaves them bound.
+
+        A caller that will not stop early says ``exhaustive``, so that an endless search fails soon.
+        """
         start = len(self.trail)
         try:
-            yield from self._search(formula)
+            yield from self._search(formula, exhaustive)
         except (Failure, RecursionError) as error:
             undo(self.trail, start)
             raise error if isinstance(error, Failure) else too_large() from None
         undo(self.trail, start)
 
-    def _search(self, formula: Term) -> Iterator[bool]:
+    def _search(self, formula: Term, exhaustive: bool) -> Iterator[bool]:
         trail = self.trail
         choices: list[tuple[Iterator[Goals], int]] = []
         goals: Next = (formula, None)
+        spell: Spell | None = None
+        age = patience = PATIENCE
         while True:
             if goals is None:
                 yield True
@@ -136,13 +138,19 @@ class Solver:
             elif type(goals) is tuple:
                 goal, rest = goals
                 mark = len(trail)
-                if isinstance(goal, Refute):
-                    del choices[goal.choices :]
-                    goals = DEAD
+                if isinstance(goal, Mark):
+                    goals = _pass(goal, rest, choices, mark)
                 elif type(goal := deref(goal)) is Struct and goal.functor is NOT:
                     goals = (goal.args[0], (Refute(len(choices)), None))
                     choices.append((iter((rest,)), mark))
                 else:
+                    if (patience := patience - 1) < 0:
+                        spell = spell or Spell(self, 500 + age // 64, exhaustive)
+                        if call := spell.follow(goal, rest):
+                            choices.append((call.run_out(), mark))
+                            rest = (call, rest)
+                        if spell.left <= 0:
+                            spell, patience, age = None, 3 * age, 4 * age
                     goals = self.step(goal, rest)
                     if goals is not None and goals is not DEAD and not isinstance(goals, tuple):
                         choices.append((goals, mark))
@@ -345,3 +353,17 @@ class Solver:
             result: Term = builtin.call(self.agent, args, self.evaluate)
             return result
         return resolve(term)
+
+
+def _pass(goal: Mark, rest: Goals, choices: list[tuple[Iterator[Goals], int]], mark: int) -> Next:
+    """What is left to prove once the search has reached a mark of its own."""
+    if isinstance(goal, Refute):
+        del choices[goal.choices :]
+        return DEAD
+    assert isinstance(goal, Call)
+    if goal.spell.left <= 0:
+        beyond: Goals = goal.beyond
+        return beyond
+    goal.spell.left -= 1
+    choices.append((goal.answer(rest), mark))
+    return DEAD

@@ -14,7 +14,8 @@ from functools import partial
 from typing import Final, TypeAlias
 
 from volition.beliefs.base import Belief, Mask, Table, key_of
-from volition.beliefs.solver import DEAD, Goals, OutOfFuel, Refute, Solver
+from volition.beliefs.circling import Mark, OutOfFuel
+from volition.beliefs.solver import DEAD, Goals, Solver
 from volition.beliefs.walking import structures
 from volition.terms.errors import Failure
 from volition.terms.model import FALSE, TRUE, Struct, Term, Var, deref, too_large
@@ -229,7 +230,7 @@ class Watcher:
         solver = self._solver
         while goals is not None:
             goal, rest = goals
-            assert not isinstance(goal, Refute)
+            assert not isinstance(goal, Mark)
             goal = deref(goal)
             if not _is_direct(goal):
                 fresh: dict[Var, Term] = {}
@@ -250,7 +251,7 @@ class Watcher:
         while goals is not None:
             self._solver.spend()
             goal, goals = goals
-            assert not isinstance(goal, Refute)
+            assert not isinstance(goal, Mark)
             copies.append(rename(goal, fresh))
         for copy in reversed(copies):
             goals = (copy, goals)
@@ -327,7 +328,7 @@ class Watcher:
     def _ways(self, node: Node) -> Iterable[Goals]:
         if node.watch.whole:
             first_will_do = not variables(node.answer)
-            for _ in self._solver.solve(node.goal):
+            for _ in self._solver.solve(node.goal, exhaustive=not first_will_do):
                 yield None
                 if first_will_do:
                     return

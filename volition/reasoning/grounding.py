@@ -12,7 +12,8 @@ from functools import cache
 from itertools import product
 from typing import Final, TypeAlias
 
-from volition.beliefs.solver import Goals, OutOfFuel, Refute
+from volition.beliefs.circling import Mark, OutOfFuel
+from volition.beliefs.solver import Goals
 from volition.runtime.simulation import Simulation, bdi, template
 from volition.terms.errors import Failure
 from volition.terms.model import Functor, Struct, Term, Var, deref
@@ -234,7 +235,7 @@ def _listed(goals: Goals) -> list[Term]:
     parts = []
     while goals:
         part, goals = goals
-        assert not isinstance(part, Refute)
+        assert not isinstance(part, Mark)
         parts.append(part)
     return parts
 

@@ -225,6 +225,7 @@ class Core:
     def random(self) -> random.Random:
         """A source for one draw. A seed and a count are all the state that there is to store."""
         self.draws += 1
+        self.base.upsets += 1
         return random.Random(f"{self.seed} {self.draws}")
 
     def log(self, level: Any, event: str, **fields: object) -> None:

@@ -4,6 +4,7 @@ import heapq
 import math
 
 from volition.runtime.intention import JOINS, Intention
+from volition.runtime.pursuers import Pursuers
 
 
 class Scheduler:
@@ -19,6 +20,8 @@ class Scheduler:
         """One whose slice has yet to start, or was interrupted with ``left`` steps to go."""
         self.left = 0
         self.turns = 0
+        self.pursuers: Pursuers | None = None
+        """Made when a plan first asks who pursues a goal."""
         self._queue: list[tuple[float, int, Intention]] = []
 
     @property
@@ -73,6 +76,8 @@ class Scheduler:
         """Note that a live intention has changed."""
         if intention.frame is not None:
             self.unsaved[intention.id] = intention
+        if self.pursuers:
+            self.pursuers.note(intention)
 
     def ready(self, intention: Intention, turn: int = 0) -> None:
         """Note a change, and queue the intention behind its equals if it can run."""

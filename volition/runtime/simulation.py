@@ -11,7 +11,8 @@ from typing import Any, Final, TypeAlias
 
 from volition.beliefs.base import Belief, Key, Table, known
 from volition.beliefs.builtins import Quoted
-from volition.beliefs.solver import OutOfFuel, Solver
+from volition.beliefs.circling import OutOfFuel
+from volition.beliefs.solver import Solver
 from volition.beliefs.spelling import SpellingBlindSolver
 from volition.beliefs.walking import is_computed, structures
 from volition.plans.vocabulary import Vocabulary, action_name

@@ -35,7 +35,7 @@ def setof(agent: Core, template: Quoted, formula: Quoted, answers: Term) -> Matc
 @function(".count")
 def count(agent: Core, formula: Quoted) -> int:
     """How many answers the formula has."""
-    return sum(agent.asking.solve(formula))
+    return sum(agent.asking.solve(formula, exhaustive=True))
 
 
 @function(".value_of")
@@ -78,6 +78,7 @@ def age(agent: Core, literal: Struct, ms: Term) -> Iterator[Match]:
 def _prepare_change(agent: Core, row: Belief | Struct) -> None:
     if agent.solver.reads is not None:
         raise Failure("ia_failed", "a watched condition cannot change beliefs")
+    agent.base.upsets += 1
     if not agent.machine.performing:
         agent.revision.table(row.functor).detach()
 

@@ -11,8 +11,9 @@ from volition.runtime.desires import Goal
 from volition.runtime.events import Event
 from volition.runtime.goal_rules import Signal
 from volition.runtime.intention import DONE, Ending, Frame, Intention
+from volition.runtime.pursuers import Pursuers
 from volition.terms.errors import Failure
-from volition.terms.model import Struct, Term, make_list, struct
+from volition.terms.model import Struct, Term, is_plain, make_list, struct
 from volition.terms.printing import brief
 from volition.terms.syntax import form
 from volition.terms.unification import rename, unifiable
@@ -33,9 +34,15 @@ def _goal_frames(agent: Core, it: Intention, goal: Term) -> list[Frame]:
 
 
 def _pursuing(agent: Core, goal: Term) -> list[tuple[Intention, list[Frame]]]:
+    return list(_each_pursuing(agent, goal))
+
+
+def _each_pursuing(agent: Core, goal: Term) -> Iterator[tuple[Intention, list[Frame]]]:
     agent.solver.read(INTENTIONS)
-    intentions = list(agent.scheduler.intentions.values())
-    return [(it, frames) for it in intentions if (frames := _goal_frames(agent, it, goal))]
+    scheduler = agent.scheduler
+    scheduler.pursuers = scheduler.pursuers or Pursuers(scheduler.intentions)
+    intentions = scheduler.pursuers.of(goal, agent.machine.it)
+    return ((it, frames) for it in intentions if (frames := _goal_frames(agent, it, goal)))
 
 
 def _posted(agent: Core, goal: Term) -> list[Event]:
@@ -43,7 +50,8 @@ def _posted(agent: Core, goal: Term) -> list[Event]:
 
 
 def _unpursued(agent: Core, goal: Term) -> list[Goal]:
-    records = agent.desires.records.values()
+    known = agent.desires.records
+    records = known.values() if not is_plain(goal) else [known[goal]] if goal in known else []
     return [r for r in records if r.desirable and r.intention is None and unifiable(goal, r.term)]
 
 
@@ -69,7 +77,7 @@ def _with(goal: Term, found: Term, extra: Term | None, value: Term) -> Match:
 @internal_action(".intend")
 def intend(agent: Core, goal: Term, intention: Term | None = None) -> Iterator[Match]:
     """Each goal that is being pursued, with ``intention(Id, Stack)`` if asked."""
-    for it, frames in _pursuing(agent, goal):
+    for it, frames in _each_pursuing(agent, goal):
         described = 0 if intention is None else struct("intention", it.id, _stack(it))
         yield from (_with(goal, frame.literal, intention, described) for frame in frames)
     if intention is None and not agent.scheduler.lock:

@@ -14,6 +14,7 @@ def stepping(agent: Core) -> Intention:
     """The running intention, for an action that must be a step and cannot be in a condition."""
     if not agent.machine.performing or agent.solver.reads is not None:
         raise Failure("ia_failed", "this internal action can be a step, but not a condition")
+    agent.base.upsets += 1
     return agent.machine.it
 
 
