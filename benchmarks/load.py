@@ -15,7 +15,7 @@ from typing import Self
 
 import paho.mqtt.client as mqtt
 
-PATIENCE = 30
+PATIENCE = 60
 STRIDE = 7919
 """A prime, so that successive messages reach every device, and in a scattered order."""
 

@@ -25,7 +25,7 @@ AS_USER = {"user": "nobody", "group": "nogroup"} if os.geteuid() == 0 else {}
 
 def need_extra(module):
     if find_spec(module) is None:
-        pytest.skip(f"needs {module}: .venv/bin/pip install -e '.[fleet]'")
+        pytest.skip(f"needs {module}: .venv/bin/pip install -e '.[fleet]'", allow_module_level=True)
 
 
 def _programs():

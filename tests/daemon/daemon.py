@@ -19,7 +19,7 @@ import threading
 import time
 from pathlib import Path
 
-from volition.agent.homes import Home
+from volition.agent.homes import home_at
 from volition.runtime import views
 
 COMMAND = os.environ.get("VOLITION_COMMAND") or str(Path(sys.executable).with_name("volition"))
@@ -55,7 +55,7 @@ def listed(view, folder):
 
 def stored(folder):
     """The rows of an agent's last commit, in whichever store it uses."""
-    return Home(folder).state().read()
+    return home_at(folder).state().read()
 
 
 def believed(folder, name):
@@ -74,11 +74,11 @@ def write_agent(folder, plans, config="", tools=None, broker=None):
     return folder
 
 
-def eventually(condition, explain=lambda: ""):
+def eventually(condition, explain=lambda: "", patience=PATIENCE):
     """The condition's value, once it is true."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still waiting after {PATIENCE} s\n{explain()}"
+        assert time.monotonic() < deadline, f"still waiting after {patience} s\n{explain()}"
         time.sleep(0.01)
     return value
 
@@ -87,6 +87,7 @@ class Daemon:
     """``volition run``. ``output`` and ``log`` gather the lines of all its lives."""
 
     verb = ("run",)
+    patience = PATIENCE
 
     def __init__(self, *paths, cwd=None):
         self.paths = paths
@@ -134,7 +135,7 @@ class Daemon:
         return self.wait()
 
     def wait(self):
-        code = self.process.wait(PATIENCE)
+        code = self.process.wait(self.patience)
         for reader in self._readers:
             reader.join(PATIENCE)
         return code
@@ -151,7 +152,7 @@ class Daemon:
             assert value or not ended, f"the daemon has ended\n{self._story()}"
             return value
 
-        return eventually(check, self._story)
+        return eventually(check, self._story, self.patience)
 
     def wait_for_log(self, text, count=1):
         return self.wait_until(lambda: self.events(text)[count - 1 :])[0]

@@ -1,4 +1,7 @@
-"""State files that earlier versions wrote. ``stored/make.py`` makes one for a new format."""
+"""State files that earlier versions wrote, and that have been moved.
+
+``stored/make.py`` makes one for a new format.
+"""
 
 import shutil
 import sqlite3
@@ -8,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.daemon.daemon import Daemon, listed, volition
+from tests.daemon.daemon import Daemon, listed, stored, volition
 from tests.mosquitto import Mosquitto
 from volition.store.migrations import FORMAT
 
@@ -28,11 +31,30 @@ def as_if_stored_a_minute_ago(state):
 
 @pytest.mark.parametrize("format", range(1, FORMAT + 1))
 def test_an_agent_carries_on_from_a_stored_file_of_each_format(tmp_path, monkeypatch, format):
+    carry_on(killed_agent(tmp_path, format), monkeypatch)
+
+
+@pytest.mark.parametrize("and_back", [False, True])
+def test_an_agent_carries_on_after_its_state_is_moved(tmp_path, monkeypatch, database, and_back):
+    folder = killed_agent(tmp_path, FORMAT)
+    before = stored(folder)
+    for place in [database, "sqlite"][: 1 + and_back]:
+        assert volition("move", folder, "--to", place).returncode == 0
+        assert stored(folder) == before
+    carry_on(folder, monkeypatch)
+    assert (folder / ".volition" / "state.db").exists() is and_back
+
+
+def killed_agent(tmp_path, format):
     folder = shutil.copytree(STORED / "agent", tmp_path / "agent")
     (folder / ".volition").mkdir()
     state = shutil.copy(STORED / f"format-{format}.db", folder / ".volition" / "state.db")
     as_if_stored_a_minute_ago(state)
-    with Mosquitto(tmp_path) as broker, broker.client("out", "volition/+/status") as device:
+    return folder
+
+
+def carry_on(folder, monkeypatch):
+    with Mosquitto(folder.parent) as broker, broker.client("out", "volition/+/status") as device:
         monkeypatch.setenv("BROKER", broker.url)
         with Daemon(folder) as daemon:
             device.wait_for_status("stored")

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import secrets
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -45,4 +46,5 @@ def _settings(home):
         "HOME": str(home),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_AUTH_TOKEN": secrets.token_hex(),
     }

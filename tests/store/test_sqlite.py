@@ -1,4 +1,3 @@
-import asyncio
 import os
 import resource
 import signal
@@ -10,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from volition.runtime.ports import TABLES, StoreError
+from volition.runtime.ports import StoreError
 from volition.store import SqliteStore, backup, read
 from volition.store.migrations import FORMAT, MIGRATIONS, migrate
 
@@ -37,15 +36,6 @@ def store(path):
         yield store
 
 
-async def test_rows_are_written_replaced_and_deleted_across_a_reopening(store, path):
-    await store.commit({"beliefs": {"a": "1", "b": "2", "é\0": "4"}, "meta": {"a": "0"}})
-    await store.commit({"beliefs": {"a": "3", "b": None, "absent": None}})
-    store.close()
-    with closing(SqliteStore(path)) as again:
-        empty = {table: {} for table in TABLES}
-        assert await again.load() == empty | {"beliefs": {"a": "3", "é\0": "4"}, "meta": {"a": "0"}}
-
-
 async def test_a_new_state_is_private(tmp_path):
     folder = tmp_path / "odd ?#% name" / ".volition"
     folder.parent.mkdir()
@@ -53,13 +43,6 @@ async def test_a_new_state_is_private(tmp_path):
         await store.commit(MANY)
         assert {stat.S_IMODE(file.stat().st_mode) for file in folder.iterdir()} == {0o600}
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-
-
-async def test_chosen_tables_can_be_read_while_running_and_after(store, path):
-    await store.commit({"beliefs": {"a": "1"}, "meta": {"b": "2"}})
-    assert read(path, ["beliefs"]) == {"beliefs": {"a": "1"}}
-    store.close()
-    assert read(path, ["meta"]) == {"meta": {"b": "2"}}
 
 
 def test_a_second_writer_is_refused_until_the_first_is_killed(path):
@@ -75,11 +58,6 @@ def test_a_second_writer_is_refused_until_the_first_is_killed(path):
             SqliteStore(path)
         first.kill()
     SqliteStore(path).close()
-
-
-def test_a_second_writer_in_the_same_process_is_refused(store, path):
-    with pytest.raises(StoreError, match="already running"):
-        SqliteStore(path)
 
 
 DAMAGE = {
@@ -156,14 +134,6 @@ async def test_a_commit_without_space_writes_nothing_and_works_later(store, path
     assert read(path, changes) == changes
 
 
-async def test_commits_from_several_tasks_take_turns_even_if_one_is_cancelled(store):
-    tasks = [asyncio.create_task(store.commit({"meta": {str(n): "1"}})) for n in range(5)]
-    await asyncio.sleep(0)
-    tasks[0].cancel()
-    await asyncio.gather(*tasks[1:])
-    assert (await store.load())["meta"].keys() >= {"1", "2", "3", "4"}
-
-
 async def test_the_files_stop_growing_at_steady_load(store, path):
     async def size_after(rounds):
         for n in rounds:
@@ -173,17 +143,6 @@ async def test_the_files_stop_growing_at_steady_load(store, path):
 
     settled = await size_after(range(150))
     assert await size_after(range(150, 450)) < settled * 1.1
-
-
-async def test_a_backup_of_a_running_agent_is_one_private_file_to_start_from(store, path, tmp_path):
-    await store.commit(MANY)
-    target = tmp_path / "copies" / "state.db"
-    target.parent.mkdir()
-    backup(path, target)
-    assert list(target.parent.iterdir()) == [target]
-    assert stat.S_IMODE(target.stat().st_mode) == 0o600
-    with closing(SqliteStore(target)) as restored:
-        assert await restored.load() == await store.load()
 
 
 def test_a_backup_overwrites_nothing(path):

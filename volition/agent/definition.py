@@ -156,7 +156,8 @@ class Definition:
         program = template.program_for(self._row)
         if template.problems is None or strict:
             template.problems = self._check(program, files, strict).problems
-        return replace(program, problems=template.problems)
+        rows = templates.first_wrong_row(self.path) if strict else []
+        return replace(program, problems=template.problems + rows)
 
     def _check(self, program: Program, files: list[Path], strict: bool) -> Program:
         if self.folder and not files and not self._libraries:

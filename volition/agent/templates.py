@@ -9,8 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
-from volition.agent.layout import TABLE, about
+from volition.agent.homes import homes_at
+from volition.agent.layout import CONFIG, TABLE, about
 from volition.beliefs.walking import structures
+from volition.config import load_config
 from volition.config.reading import Row, read_text
 from volition.plans.loader import load
 from volition.plans.program import Clause, LoadError, Place, Problem, Program, Source
@@ -67,6 +69,19 @@ def _rows(lines: Iterator[list[str]], separator: str) -> Iterator[dict[str, str]
         yield row
     if not names:
         raise ValueError("this table lists no agent")
+
+
+def first_wrong_row(path: Path) -> list[Problem]:
+    """The mistakes in ``agent.toml`` for the first of a template's agents that has any."""
+    for home in homes_at(path):
+        try:
+            load_config(home.folder / CONFIG, home.parameters, allow_unset=True)
+        except LoadError as error:
+            return [
+                replace(p, message=f"for the agent {home.name}, {p.message}")
+                for p in error.problems
+            ]
+    return []
 
 
 class Template:

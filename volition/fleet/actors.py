@@ -62,7 +62,7 @@ class Handle:
 
     async def _ask(self) -> Report | None:
         try:
-            report: Report | None = await asyncio.shield(self._actor.report.remote().as_future())
+            report: Report | None = await self._actor.report.remote()
             return report
         except ray.exceptions.ActorUnavailableError:
             return None

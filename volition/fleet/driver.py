@@ -6,6 +6,7 @@ import signal
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Final
 
 import ray
 import structlog
@@ -15,6 +16,9 @@ from volition.fleet.orders import Orders
 from volition.store.postgres import register
 from volition.store.postgres.address import Address
 from volition.store.postgres.session import patiently
+
+STEADY: Final = 8
+"""Looks, a second apart, at which no further agent has started."""
 
 log = structlog.get_logger()
 
@@ -65,19 +69,22 @@ class Driver:
         return sum(getattr(shard.report, count, 0) for shard in self._shards)
 
     async def _oversee(self) -> None:
-        is_ready = False
+        is_ready, starting, steady = False, 0, 0
         while True:
             before = [shard.report for shard in self._shards]
             for task in (await asyncio.wait(self._following, timeout=2 * BETWEEN_REPORTS))[0]:
                 task.result()
-            for shard, last in zip(list(self._shards), before, strict=True):
-                if shard.report and last and shard.report.suspects == last.suspects:
+            for shard, earlier in zip(list(self._shards), before, strict=True):
+                if shard.report and earlier and shard.report.suspects == earlier.suspects:
                     await self._separate(shard.report.suspects, shard.orders.run)
-            if not all(shard.report for shard in self._shards) or self._total("starting"):
+            if not all(shard.report for shard in self._shards):
                 continue
-            if not is_ready:
+            # One agent that never finishes starting does not keep the fleet from being ready.
+            last, starting = starting, self._total("starting")
+            steady = steady + 1 if starting == last else 0
+            if not is_ready and (not starting or steady >= STEADY):
                 counts = {"agents": self._total("running"), "failed": self._total("failed")}
-                log.info("ready", **counts, shards=len(self._shards))
+                log.info("ready", **counts, starting=starting, shards=len(self._shards))
                 is_ready = True
             if not self._total("left") and not any(map(self._has_suspects, self._shards)):
                 log.info("no agent is left to run")

@@ -1,11 +1,13 @@
 """A process's share of a fleet: its agents on one event loop, and the questions that Ray brings."""
 
 import asyncio
+import gc
 import os
 import resource
 import threading
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
+from typing import Final
 
 import structlog
 
@@ -17,6 +19,9 @@ from volition.runtime.ports import StoreError
 from volition.store.postgres.address import Address
 from volition.store.postgres.owner import Owner
 from volition.store.postgres.session import PAUSE
+
+LONGEST_START: Final = 30.0
+"""Seconds for which garbage may go uncollected."""
 
 log = structlog.get_logger()
 
@@ -31,7 +36,7 @@ class Shard:
         with suppress(ValueError, OSError):  # Each agent has a socket.
             most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-        process.tune()
+        gc.disable()  # until the agents have started, as in ``volition run``
         self._owner = Owner(Address(orders.store))
         starter = Starter(orders, self._owner, node)
         self._keepers = [Keeper(name, starter) for name in orders.homes]
@@ -47,7 +52,16 @@ class Shard:
     async def _run(self) -> None:
         async with AsyncExitStack() as stack:
             await self._connect(stack)
+            tuning = asyncio.create_task(self._tune())
             await asyncio.gather(*(keeper.run() for keeper in self._keepers))
+            tuning.cancel()
+
+    async def _tune(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LONGEST_START):
+                while any(keeper.stage is Stage.STARTING for keeper in self._keepers):
+                    await asyncio.sleep(PAUSE)
+        process.tune()
 
     async def _connect(self, stack: AsyncExitStack) -> None:
         while True:

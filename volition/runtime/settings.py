@@ -1,5 +1,6 @@
 """The building blocks of each part's section in ``agent.toml``."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -16,7 +17,8 @@ from pydantic import (
 from volition.plans.parser import parse_term
 from volition.plans.program import LoadError
 from volition.terms.durations import parse_duration
-from volition.terms.model import Struct
+from volition.terms.model import Struct, Term
+from volition.terms.unification import rename
 
 
 class Settings(BaseModel):
@@ -53,12 +55,18 @@ def _duration(value: object) -> float:
     return parse_duration(value)
 
 
+@lru_cache(1000)
+def _parsed(text: str) -> Term:
+    """The agents of a template have the same texts."""
+    return parse_term(text)
+
+
 def _literal(value: object) -> Struct:
     if not isinstance(value, str):
         raise ValueError('this must be text that holds a literal, like "temp(Room, T)"')
     advice = 'Write a name in lower case and its arguments, like "temp(Room, T)".'
     try:
-        term = parse_term(value)
+        term = rename(_parsed(value))
     except LoadError as error:
         raise Mistake(error.problems[0].message, advice=advice) from None
     if not isinstance(term, Struct) or not term.functor.plain:

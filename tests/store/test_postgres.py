@@ -1,0 +1,150 @@
+"""What is particular to PostgreSQL: owners, their epochs, and a database that comes and goes."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+import pytest
+
+from tests.postgres import PASSWORD, need_extra
+from volition.runtime.ports import StoreError
+from volition.store import migrations
+
+need_extra("psycopg")
+
+from volition.store.postgres import register, schema  # noqa: E402
+from volition.store.postgres.address import Address  # noqa: E402
+from volition.store.postgres.owner import Dismissed, Held, Owner  # noqa: E402
+from volition.store.postgres.state import DatabaseState  # noqa: E402
+from volition.store.postgres.store import Deposed  # noqa: E402
+
+
+@pytest.fixture
+def address(database):
+    return Address(database)
+
+
+@pytest.fixture
+async def owners(address):
+    async with AsyncExitStack() as stack:
+        both = Owner(address), Owner(address)
+        for owner in both:
+            await stack.enter_async_context(owner.connected())
+        yield both
+
+
+def meta(address, name):
+    return DatabaseState(address, name).read(["meta"])["meta"]
+
+
+async def test_a_deposed_agent_writes_nothing_and_those_in_its_commit_go_on(owners, address):
+    old, new = owners
+    a, b = await old.claim("a"), await old.claim("b")
+    await a.commit({"meta": {"by": "old", "kept": "1"}})
+    with pytest.raises(Held, match="already running"):
+        await new.claim("a")
+    taken = await new.claim("a", force=True)
+    with pytest.raises(Deposed):
+        await a.guard()
+    late = {"meta": {"by": "late", "kept": None}}
+    refused, _ = await asyncio.gather(a.commit(late), b.commit(late), return_exceptions=True)
+    assert isinstance(refused, Deposed)
+    assert await taken.load(["meta"]) == {"meta": {"by": "old", "kept": "1"}}
+    assert meta(address, "b") == {"by": "late"}
+
+
+async def test_a_new_owner_reads_every_commit_that_the_old_one_was_told_had_worked(owners):
+    async def count_up(store):
+        last = None
+        with pytest.raises(Deposed):
+            for n in range(100_000):
+                await store.commit({"meta": {"n": str(n)}})
+                last = str(n)
+        return last
+
+    store = await owners[0].claim("a")
+    for turn in range(1, 21):
+        await store.commit({"meta": {"n": None}})
+        counting = asyncio.create_task(count_up(store))
+        for _ in range(turn % 4):
+            await store.load(["meta"])
+        old, store = store, await owners[turn % 2].claim("a", force=True)
+        assert (await store.load(["meta"]))["meta"].get("n") == await counting
+        old.close()
+
+
+async def test_only_the_latest_run_of_a_fleet_can_claim_its_agents(owners, address):
+    for run in ("first", "second"):
+        register.enlist(address, ["a"], run)
+    with pytest.raises(Dismissed):
+        await owners[0].claim("a", "first", force=True)
+    await (await owners[1].claim("a", "second")).release(leaving="second")
+    with pytest.raises(Dismissed):
+        await owners[1].claim("a", "second")
+
+
+async def test_the_agents_of_a_process_share_two_connections_and_their_commits(
+    address, postgres, database
+):
+    async with AsyncExitStack() as stack:
+        states = [DatabaseState(address, f"a{n}") for n in range(50)]
+        stores = [await stack.enter_async_context(state.open()) for state in states]
+        await asyncio.gather(*(store.commit({"meta": {"k": store.name}}) for store in stores))
+        ours = "datname = current_database() AND application_name = 'volition'"
+        assert postgres.sql(f"SELECT count(*) FROM pg_stat_activity WHERE {ours}", database) == [
+            (2,)
+        ]
+    transactions = "SELECT count(*), count(DISTINCT xmin::text) FROM volition_rows"
+    assert postgres.sql(transactions, database) == [(50, 1)]
+    assert meta(address, "a7") == {"k": "a7"}
+
+
+async def test_memory_waits_for_the_database_and_the_owner_holds_its_agents_again(owners, postgres):
+    store = await owners[0].claim("a")
+    postgres.crash()
+    try:
+        with pytest.raises(StoreError, match="PostgreSQL at"):
+            await store.commit({"meta": {"a": "1"}})
+        insert = "INSERT INTO conversations VALUES ('c', '{}')"
+        writing = asyncio.create_task(store.write(lambda db: db.execute(insert).rowcount))
+    finally:
+        await asyncio.to_thread(postgres.start)
+    assert await writing == 1
+    assert await store.load(["conversations"]) == {"conversations": {"c": "{}"}}
+    assert register.status(owners[0].session.address, ["a"])[0]["pid"]
+
+
+async def test_a_newer_database_is_refused_and_left_untouched(address, postgres, database):
+    state = DatabaseState(address, "a")
+    async with state.open():
+        postgres.sql("UPDATE volition_format SET version = version + 1", database)
+    with pytest.raises(StoreError, match="newer version"):
+        await state.open().__aenter__()
+    with pytest.raises(StoreError, match="newer version"):
+        state.read()
+    assert postgres.sql("SELECT version FROM volition_format", database) == [(schema.FORMAT + 1,)]
+
+
+async def test_many_processes_can_be_the_first_to_use_a_database(address):
+    enlisting = (asyncio.to_thread(register.enlist, address, [f"a{n}"], "run") for n in range(6))
+    assert await asyncio.gather(*enlisting) == [None] * 6
+
+
+def test_both_stores_have_the_same_formats():
+    assert schema.FORMAT == migrations.FORMAT
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "",
+        "state.db",
+        f"mysql://u:{PASSWORD}@127.0.0.1/db",
+        f"postgresql://u:x@{PASSWORD}@127.0.0.1/db",
+        f"postgresql://u:{PASSWORD}/x@127.0.0.1/db",
+        f"postgresql://u:{PASSWORD}%@127.0.0.1/db",
+    ],
+)
+def test_a_wrong_url_is_refused_without_being_shown(url):
+    with pytest.raises(StoreError, match="not a PostgreSQL URL") as refusal:
+        Address(url)
+    assert PASSWORD not in str(refusal.value)
