@@ -7,6 +7,7 @@ from volition.beliefs.walking import structures
 from volition.plans.checks import check
 from volition.plans.lexer import tokens
 from volition.plans.loader import load, load_text
+from volition.plans.nesting import as_written
 from volition.plans.parser import parse_plan, parse_term
 from volition.plans.program import LoadError
 from volition.plans.stdlib import STANDARD
@@ -33,7 +34,10 @@ bdi::wanted(go(X)) :- warm(X).
 
 
 def shown(program):
-    return [show(clause.term) for clause in program.clauses]
+    return [
+        show(as_written(clause.term) if clause.kind == "plan" else clause.term)
+        for clause in program.clauses
+    ]
 
 
 @pytest.mark.parametrize(
@@ -111,8 +115,10 @@ def test_every_structure_knows_where_it_was_written():
         ("+!g <- +!h; a.", 8, "cannot start with +!"),
         ("+!g <- !5.", 9, "followed by a literal"),
         ('+!g : "a".', 7, "true or false"),
-        ("+!g <: done <- a.", 5, "not supported"),
-        ("+!g. { +e <- a. }", 6, "sub-plans are not supported"),
+        ("+!g <- a <: done.", 10, "between the context and the <-"),
+        ("+!g. { +e <- a.", 6, "never closed"),
+        ("+!g. { +e <- a. b. }", 17, "only plans"),
+        ("b. { +e <- a. }", 4, "follows no plan"),
         ("g <- a.", 1, "not a trigger"),
         ("+!g :- a.", 1, "<-"),
         ("p(mod).", 3, "keyword"),

@@ -7,6 +7,7 @@ from lark import Token
 
 from volition.plans.lexer import Mistake, unquote
 from volition.plans.namespaces import Scope, in_namespace
+from volition.plans.nesting import annotated
 from volition.terms import convert
 from volition.terms.model import (
     DEFAULT,
@@ -36,6 +37,7 @@ from volition.terms.syntax import (
     STEPS,
     TAIL,
     TRIGGERS,
+    UNTIL,
     form,
     form_name,
     operation,
@@ -303,6 +305,16 @@ class Builder:
     def context(self, parts: Parts) -> Node:
         return Node({"context": self._condition(parts[1])}, parts[0].start_pos, parts[1].end_pos)
 
+    def until_sign(self, parts: Parts) -> Node:
+        return Node(set(self.variables), parts[0].start_pos, parts[0].end_pos)
+
+    def until(self, parts: Parts) -> Node:
+        # A goal condition sees what the trigger and context have bound, and nothing of the body.
+        for name in self.variables.keys() - parts[0].term:
+            self.variables.pop(name).name = f"_{name.lstrip('_')}"
+        annot = self._node(struct(UNTIL, self._condition(parts[1])), parts)
+        return Node({"until": annot.term}, annot.start_pos, annot.end_pos)
+
     def then(self, parts: Parts) -> Node:
         return Node({"body": self.as_body(parts[1])}, parts[0].start_pos, parts[1].end_pos)
 
@@ -319,6 +331,8 @@ class Builder:
         found = {"label": NIL, "context": TRUE, "body": self._node(form(";"), parts).term}
         for part in parts:
             found |= part.term if type(part.term) is dict else {"trigger": self.trigger(part)}
+        if "until" in found:
+            found["label"] = annotated(found["label"], found["until"])
         plan = form("<-", found["label"], found["trigger"], found["context"], found["body"])
         return self._node(plan, parts, is_term=False)
 

@@ -9,13 +9,16 @@ from typing import Any, Final
 from volition.beliefs.solver import Solver
 from volition.beliefs.walking import is_computed
 from volition.plans.compiler import Code, compile_plan
+from volition.plans.nesting import SCOPE, WITHIN, scopes
 from volition.plans.program import Place
 from volition.terms.model import Cons, Functor, Struct, Term, annotation, is_plain
 from volition.terms.printing import show
+from volition.terms.syntax import UNTIL
 
 HOLDS: Final = frozenset(("claims", "during", "finally"))
 """Annotations that tie something to a frame for as long as it is on the stack."""
-MEANINGFUL: Final = HOLDS | {"atomic", "reactive", "priority", "utility", "settle"}
+NESTED: Final = frozenset((SCOPE.name, WITHIN.name))
+MEANINGFUL: Final = HOLDS | {"atomic", "reactive", "priority", "utility", "settle", UNTIL, *NESTED}
 MIN_INDEXED: Final = 5
 
 
@@ -42,6 +45,10 @@ class Plan:
         self.head = trigger.args[0]
         annots = self.label.annots if self.label else ()
         self.flags = MEANINGFUL & {a.functor.name for a in annots if type(a) is Struct}
+        self.scope = next(iter(scopes(label, SCOPE)), None) if self.flags else None
+        """The name of the scope of its sub-plans, if it has any."""
+        self.within = scopes(label, WITHIN) if self.flags else ()
+        """The scopes that it is a sub-plan in, from the outermost."""
         self.successes = 0
         self.failures = 0
         self.match: Callable[..., list[Any] | None] = self._compile_and_match
@@ -176,7 +183,8 @@ class Triggers(dict[Functor, Relevant]):
     def refill(self, relevant: Relevant) -> None:
         """Gather the plans that name the functor and those whose trigger is a variable."""
         ranked = self.named.get(relevant.functor, []) + self.named.get(None, [])
-        relevant.fill([plan for _, plan in sorted(ranked, key=lambda pair: pair[0])])
+        ranked.sort(key=lambda pair: (-len(pair[1].within), pair[0]))
+        relevant.fill([plan for _, plan in ranked])
 
 
 class Library(dict[str, Triggers]):

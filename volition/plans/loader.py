@@ -1,6 +1,7 @@
 """Plan files to a ``Program``: their clauses, with directives carried out and mistakes noted."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from lark import Token
 from volition.beliefs.walking import structures
 from volition.plans.lexer import Mistake, tokens
 from volition.plans.namespaces import Scope, in_namespace
+from volition.plans.nesting import as_scope, as_sub_plan
 from volition.plans.parser import Sentence, problem_of, source_of
 from volition.plans.patterns import expand, is_pattern
 from volition.plans.program import MODULE, Clause, LoadError, Place, Problem, Program, Source
@@ -61,6 +63,7 @@ class _Loader:
         self.program = Program()
         self.open: list[Path] = []
         self.local_names: set[str] = set()
+        self.scope_heads: Counter[str] = Counter()
         self._loaded: dict[Path, set[str]] = {}
 
     def file(self, path: Path, namespace: str) -> None:
@@ -107,6 +110,10 @@ class _File:
     folder: Path | None
     scope: Scope
     blocks: list[_Block] = field(default_factory=list)
+    parents: list[tuple[Place, Struct | None]] = field(default_factory=list)
+    """The blocks of sub-plans that are open, each with its plan unless that could not be read."""
+    plan_at: int | None = None
+    """The position among the clauses of the last sentence, if it was a plan."""
     problems: int = 0
 
     def read(self) -> None:
@@ -116,8 +123,13 @@ class _File:
                 self._report(Problem(self._place(words), message))
                 return
             sentence = Sentence(self.source, words[:-1] if words[-1] == "." else words, self.scope)
+            plan_at, self.plan_at = self.plan_at, None
             try:
-                if words[0] == "{":
+                if words == ["{"]:
+                    self._open_sub_plans(self._place(words), plan_at)
+                elif words == ["}"] and self.parents:
+                    self.parents.pop()
+                elif words[0] == "{":
                     self._directive(words)
                 else:
                     self._clause(sentence, words[-1])
@@ -125,14 +137,21 @@ class _File:
                 self._recover(words, problem_of(error, sentence))
         for block in self.blocks:
             self._report(Problem(block.place, "this block never ends", "Close it with { end }"))
+        for place, _ in self.parents:
+            self._report(Problem(place, "this { is never closed", "Add } after the sub-plans."))
 
     def _sentences(self) -> Iterator[list[Token]]:
-        """The tokens up to each full stop, or those of a directive."""
+        """The tokens up to each full stop, those of a directive, or a brace around sub-plans."""
         words: list[Token] = []
         depth = 0
         for word in tokens(self.source.text):
+            if words == ["{"] and word in ("+", "-", "^", "@", "}"):
+                yield words
+                words, depth = [], 0
             words.append(word)
-            if words[0].type == "{" and (word.type != "." or _is_sub_plans(words)):
+            if words == ["}"] and self.parents:
+                ended = True
+            elif words[0].type == "{" and word.type != ".":
                 depth += (word.type == "{") - (word.type == "}")
                 ended = not depth
             else:
@@ -147,11 +166,39 @@ class _File:
         if not sentence.words:
             raise Mistake(last.start_pos, last.end_pos, "unexpected full stop", "Remove it.")
         program = self.loader.program
-        program.clauses.append(sentence.clause(program.places))
+        self._add(sentence.clause(program.places))
         if last != ".":
             self._missing_stop(last)
         if ".include" in sentence.words:
             self._read_modules(program.clauses[-1])
+
+    def _add(self, clause: Clause) -> None:
+        clauses = self.loader.program.clauses
+        if self.parents and clause.kind != "plan":
+            advice = "Move it out, or close the block with } before it."
+            self._report(Problem(clause.place, "only plans can stand among sub-plans", advice))
+        elif self.parents and (parent := self.parents[-1][1]):
+            clause = self._rewritten(clause, as_sub_plan(clause.term, parent))
+        self.plan_at = len(clauses) if clause.kind == "plan" else None
+        clauses.append(clause)
+
+    def _open_sub_plans(self, place: Place, plan_at: int | None) -> None:
+        clauses, parent = self.loader.program.clauses, None
+        if plan_at is not None:
+            parent = as_scope(clauses[plan_at].term, self.loader.scope_heads)
+            clauses[plan_at] = self._rewritten(clauses[plan_at], parent)
+        elif not self.problems:
+            advice = "A block of sub-plans comes straight after its plan's full stop."
+            self._report(Problem(place, "this { follows no plan", advice))
+        self.parents.append((place, parent))
+
+    def _rewritten(self, clause: Clause, plan: Struct) -> Clause:
+        places = self.loader.program.places
+        for old, new in ((clause.term, plan), (clause.term.args[0], plan.args[0])):
+            # The old one may be gone soon, and its id used again.
+            if place := places.pop(id(old), None):
+                places[id(new)] = place
+        return Clause("plan", plan, clause.place)
 
     def _read_modules(self, clause: Clause) -> None:
         """Read the files that a plan will include, since a running agent reads none."""
@@ -204,9 +251,6 @@ class _File:
 
     def _directive(self, words: list[Token]) -> None:
         place = self._place(words)
-        if _is_sub_plans(words):
-            advice = "Write them as plans of their own, with .intend(Goal) in their contexts."
-            raise _mistake(place, "blocks of sub-plans are not supported", advice)
         if words[-1] != "}":
             raise _mistake(self._place(words[:1]), "this { is never closed", "Add }")
         inside = words[1:-1]
@@ -337,10 +381,6 @@ def _localized(pattern: Struct, namespace: str) -> Struct:
         return _localized(arg, namespace) if is_pattern(arg) else in_namespace(arg, namespace)
 
     return Struct(pattern.functor, tuple(map(localized, pattern.args)))
-
-
-def _is_sub_plans(words: list[Token]) -> bool:
-    return len(words) > 1 and words[1] in ("+", "-", "^", "@")
 
 
 def _mistake(place: Place, message: str, advice: str = "") -> Mistake:

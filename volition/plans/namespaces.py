@@ -22,7 +22,15 @@ from volition.terms.model import (
     split_list,
     struct,
 )
-from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, NEGATED, PLAN, RELATIONS, form_name
+from volition.terms.syntax import (
+    ANNOTATED,
+    IN_NAMESPACE,
+    NEGATED,
+    PLAN,
+    RELATIONS,
+    UNTIL,
+    form_name,
+)
 
 _NAMING_ARGUMENT: Final = {
     **dict.fromkeys(("goal", "wanted", "achieved", "impossible"), 0),
@@ -114,7 +122,7 @@ class Localizer:
         return self._moved(label) if label.functor.name else label
 
     def _annotations(self, term: Struct) -> tuple[Term, ...]:
-        readers = {"during": self.clause, "finally": self._step}
+        readers = {"during": self.clause, UNTIL: self.clause, "finally": self._step}
         return tuple(
             self._with(annot, list(map(readers[annot.functor.name], annot.args)))
             if type(annot) is Struct and annot.functor.name in readers

@@ -36,7 +36,7 @@ _HABITS: Final = {
     r"else\s+if\b": "Write elif.",
     r"[%#]": "A comment starts with //. The remainder of a division is mod.",
     "[\u201c\u201d\u2018\u2019]": 'Use straight quotes: "text".',
-    r"<:": "Goal conditions are not supported. Declare the goal with a bdi::achieved rule.",
+    r"<:": "A goal condition stands between the context and the <-.",
     r"\b\d+(ms|[smhd])": 'A duration is a string, such as "10s".',
 }
 

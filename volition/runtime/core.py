@@ -35,6 +35,7 @@ from volition.runtime.restoring import Restorer
 from volition.runtime.revision import BDI, RevisingMachine, Revision
 from volition.runtime.saving import Saver
 from volition.runtime.scheduler import Scheduler
+from volition.runtime.scopes import Scopes
 from volition.runtime.timers import Timers
 from volition.runtime.trace import Trace
 from volition.runtime.unwinding import Unwinding
@@ -106,6 +107,7 @@ class Core:
         self.revision = Revision(self)
         self.machine = RevisingMachine(self)
         self.unwinding = Unwinding(self)
+        self.scopes = Scopes(self)
         self.waits = Waits(self)
         self.claims = Claims(self)
         self.approvals = Approvals(self)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 
 from volition.plans.library import Plan
+from volition.plans.nesting import WITHIN
 from volition.runtime.desires import Goal
 from volition.runtime.events import Event
 from volition.runtime.goal_rules import Signal
@@ -121,6 +122,8 @@ class Cycle:
                 core.goals.signal(goal, Signal.DESIRED)
                 continue
             core.events.unsaved[event.id] = None
+            if WITHIN.name in event.relevant.tags and event.relevant.op in ("+", "-"):
+                core.scopes.offer(event)
             if goal is not None and goal.achieved:
                 core.answer(event.ticket, True)
             elif goal is not None:

@@ -130,6 +130,7 @@ class Wait:
     event      the trigger ``term``; ``result``, if given, takes the time waited since ``since``
     condition  likewise, for the formula ``term``
     settle     its declared goal to be achieved, ``until`` at the latest
+    until      its plan's goal condition ``term``, whose watch ends the plan
     call       the call ``ids[0]`` of the tool in ``term``, whose value ``result`` takes
     think      the planner's answer ``ids[0]``
     turn       the call ``ids[0]``, or else an earlier run of its goal, to end; then it tries again

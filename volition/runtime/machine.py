@@ -27,7 +27,7 @@ from volition.terms.model import (
     too_large,
 )
 from volition.terms.printing import brief
-from volition.terms.syntax import form
+from volition.terms.syntax import UNTIL, form
 from volition.terms.unification import rename, undo, variables
 
 if TYPE_CHECKING:
@@ -352,6 +352,9 @@ class Machine:
             self._used[f.plan] = None
             self.it.frame = parent
             return parent
+        if UNTIL in f.plan.flags:
+            self._core.scopes.linger(self.it, f)
+            return None
         if self._core.goals.settle(self.it, f):
             return None
         if f.plan.flags.isdisjoint(HOLDS):

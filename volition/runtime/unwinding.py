@@ -28,7 +28,7 @@ from volition.terms.durations import duration
 from volition.terms.errors import Failure
 from volition.terms.model import Struct, Term, Var, annotation, deref, struct
 from volition.terms.printing import brief
-from volition.terms.syntax import form, unprefixed
+from volition.terms.syntax import UNTIL, form, unprefixed
 from volition.terms.unification import rename, variables
 
 if TYPE_CHECKING:
@@ -64,6 +64,10 @@ class Unwinding:
         self.mark(it, frame, 1)
         if core.observing and plan is not core.stand_in:
             core.events.observe_frame(frame, it.cause, "executing")
+        if UNTIL in plan.flags:
+            self.watch_during(it, frame)
+            if (it, frame) in self.broken[-1:]:
+                self._break(*self.broken.pop())
 
     def _hard_deadline(self, frame: Frame) -> float | None:
         """The milliseconds in ``!g[hard_deadline(Ms)]``."""
@@ -97,6 +101,8 @@ class Unwinding:
         if frame.marks is None:
             return
         scheduler = self._core.scheduler
+        if frame.plan.within or frame.plan.scope:
+            self._core.scopes.mark(it, frame, change)
         if "atomic" in frame.plan.flags:
             it.atomic += change
             if it.atomic:
@@ -116,6 +122,7 @@ class Unwinding:
         harmless = flags.isdisjoint(HOLDS) and flags - {"utility"} <= successor.flags
         return (
             harmless
+            and (frame.plan.scope is None or successor is frame.plan or not successor.within)
             and self._hard_deadline(frame) is None
             and not self._core.goals.is_option(frame)
         )
@@ -205,6 +212,8 @@ class Unwinding:
                 it.leaving += 1
                 frame.pc = frame.plan.code.exit if frame.owes_finally else len(frame.plan.steps) - 1
                 self._unwatch(frame)
+                if frame.plan.scope:
+                    self._core.scopes.close(it, frame)
             if frame is not target:
                 frame.ending = frame.ending if frame.ending and frame.ending.kind == "done" else CUT
             elif frame.ending is None or _overrides(ending, frame.ending):
@@ -312,8 +321,9 @@ class Unwinding:
         self._core.log(level, event, plan=trigger, cause=ending.reason, **place)
 
     def watch_during(self, it: Intention, frame: Frame) -> None:
-        """Fail the plan the moment that its ``during`` stops holding."""
+        """End the plan the moment that its ``during`` breaks, or its goal condition holds."""
         conditions: list[Term] = frame.plan.annotation("during", frame.vars)
+        conditions += [form("not", goal) for goal in frame.plan.annotation(UNTIL, frame.vars)]
         if conditions and frame.marks is not None and frame.marks.during is None:
 
             def notify(gained: list[Term], lost: list[Term]) -> None:
@@ -331,12 +341,18 @@ class Unwinding:
             frame.marks.during = None
 
     def fail_broken(self) -> None:
-        """Fail the plans whose ``during`` has stopped holding."""
+        """End the plans whose ``during`` has stopped holding, or whose goal condition is met."""
         broken, self.broken = self.broken, []
         for it, frame in sorted(broken, key=lambda pair: (pair[0].id, pair[1].depth)):
             if frame.ending is None:
-                condition = " & ".join(map(brief, frame.plan.annotation("during", frame.vars)))
-                self.abort(it, frame, Ending.of(Failure("during", f"{condition} stopped holding")))
+                self._break(it, frame)
+
+    def _break(self, it: Intention, frame: Frame) -> None:
+        ending = self._core.scopes.ending(it, frame) if UNTIL in frame.plan.flags else None
+        if ending is None:
+            condition = " & ".join(map(brief, frame.plan.annotation("during", frame.vars)))
+            ending = Ending.of(Failure("during", f"{condition} stopped holding"))
+        self.abort(it, frame, ending)
 
 
 def _as_run(statement: Struct, frame: Frame) -> Term:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
+from volition.plans.nesting import as_written
 from volition.runtime.ports import Rows
 from volition.runtime.restoring import decoded, numbered
 from volition.runtime.saving import RECORD, Row
@@ -18,6 +19,7 @@ View = list[dict[str, Any]]
 _WAITS = {
     "time": "time to pass",
     "settle": "its goal to be achieved",
+    "until": "its goal condition, {term}",
     "think": "a plan to be made",
     "turn": "an earlier run to end",
     "approval": "approval of {term}",
@@ -142,7 +144,7 @@ def plans(rows: Rows) -> View:
                 "line": line,
                 "successes": successes,
                 "failures": failures,
-                "text": show(terms.term(row["term"])),
+                "text": show(as_written(terms.literal(row["term"]))),
             }
         )
     return found

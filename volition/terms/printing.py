@@ -26,12 +26,22 @@ from volition.terms.model import (
     Struct,
     Term,
     Var,
+    annotation,
     deref,
     is_plain,
     too_large,
 )
 from volition.terms.order import in_order, members
-from volition.terms.syntax import ANNOTATED, IN_NAMESPACE, PLAN, RULE, TAIL, flat_steps, form_name
+from volition.terms.syntax import (
+    ANNOTATED,
+    IN_NAMESPACE,
+    PLAN,
+    RULE,
+    TAIL,
+    UNTIL,
+    flat_steps,
+    form_name,
+)
 
 KEYWORDS: Final = frozenset(("not", "div", "mod", "if", "elif", "else", "for", "while"))
 
@@ -328,6 +338,7 @@ class _Printer:
 
     def _plan(self, label: Term, trigger: Term, context: Term, body: Term) -> None:
         self._write("{ ")
+        label, until = _without_condition(label)
         if label is not NIL:
             self._write("@")
             if type(label) is Struct and label.annots and not (label.functor.name or label.args):
@@ -338,13 +349,24 @@ class _Printer:
         self.term(trigger)
         steps = flat_steps(body) if self._bracketed else _steps(body)
         # A trigger alone in braces is a trigger, not a plan.
-        if context != TRUE or (label is NIL and not steps):
+        if context != TRUE or (label is NIL and not steps and until is None):
             self._write(" : ")
             self.term(context)
+        if until is not None:
+            self._write(" <: ")
+            self.term(until)
         if steps:
             self._write(" <- ")
             self._joined(steps, "; ", self.term)
         self._write(" }")
+
+
+def _without_condition(label: Term) -> tuple[Term, Term | None]:
+    """A label as it was written, and the goal condition that the parser put first in it."""
+    if type(label) is not Struct or (until := annotation(label.annots[:1], UNTIL)) is None:
+        return label, None
+    rest = Struct(label.functor, label.args, label.annots[1:])
+    return rest if rest.functor.name or rest.args or rest.annots else NIL, until
 
 
 def _steps(body: Term) -> tuple[Term, ...]:

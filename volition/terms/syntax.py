@@ -23,6 +23,8 @@ ARITHMETIC: Final = ("+", "-", "*", "/", "div", "mod", "**")
 NOT: Final = Functor.of("not", 1, SYNTAX)
 RULE: Final = Functor.of(":-", 2, SYNTAX)
 PLAN: Final = Functor.of("<-", 4, SYNTAX)
+UNTIL: Final = "<:"
+"""The name of the annotation in which a plan's label holds its goal condition."""
 TAIL: Final = Functor.of("tail", 1, SYNTAX)
 """The last annotation in ``p[a|Rest]``, around ``Rest``."""
 

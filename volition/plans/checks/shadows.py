@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from volition.plans.checks.survey import Survey, annotations
+from volition.plans.nesting import WITHIN, scopes
 from volition.plans.program import Clause
 from volition.terms.model import TRUE, Functor, Struct, Term, Var, is_literal, is_plain, struct
 from volition.terms.printing import brief
@@ -15,7 +16,7 @@ _Event = tuple[str, Functor]
 def check(survey: Survey) -> None:
     """Report shadowed plans, and labels that are used twice."""
     _check_labels(survey)
-    plans = [plan for plan in survey.plans() if is_literal(plan[2].args[0])]
+    plans = [p for p in survey.plans() if is_literal(p[2].args[0]) and not scopes(p[1], WITHIN)]
     ranked = {_event(trigger) for _, label, trigger, *_ in plans if "utility" in annotations(label)}
     earlier = _Earlier()
     for clause, label, trigger, context, _ in plans:

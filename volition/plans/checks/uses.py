@@ -102,7 +102,7 @@ def _annotation_parts(term: Term) -> _Parts:
     parts: _Parts = []
     for annot in term.annots if type(term) is Struct else ():
         match (annot.functor.name, *annot.args) if type(annot) is Struct else ():
-            case ("during", condition):
+            case ("during" | "<:", condition):
                 parts.append((Role.READ, condition))
             case ("finally", step):
                 parts.append((Role.STEP, step))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from volition.beliefs.builtins import Match, internal_action
+from volition.beliefs.builtins import Match, Quoted, internal_action
 from volition.runtime.actions.plans import label_of
 from volition.runtime.actions.steps import as_trigger, stepping
 from volition.runtime.core import Core
@@ -237,6 +237,21 @@ def succeed_goal(agent: Core, goal: Term) -> None:
     """End a goal as achieved, wherever it is pursued. Its poster carries on."""
     for it, frames in _taken_up(agent, goal):
         agent.unwinding.abort(it, frames[-1], DONE)
+
+
+@internal_action(".done")
+def done(agent: Core, goal: Term | None = None) -> None:
+    """End the running plan as achieved or, in a reaction, the plan that it is a sub-plan of."""
+    if goal is None:
+        agent.scopes.done(stepping(agent))
+    else:
+        succeed_goal.run(agent, goal)
+
+
+@internal_action("#within")
+def within(agent: Core, scope: Term, shared: Quoted, others: Quoted, owner: Term) -> Match | bool:
+    """The start of a sub-plan's context."""
+    return agent.scopes.within(scope, shared, others, owner)
 
 
 @internal_action(".fail_goal")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from volition.beliefs.builtins import Match, internal_action
 from volition.plans.compiler import with_source
 from volition.plans.library import Plan
+from volition.plans.nesting import annotated, as_written
 from volition.plans.parser import parse_plan
 from volition.plans.program import LoadError
 from volition.runtime.actions.steps import as_trigger, stepping, trigger
@@ -34,7 +35,7 @@ from volition.terms.unification import rename, unifiable
 
 def label_of(plan: Plan) -> Struct:
     """A plan's label, with a source. One that has no name gets one from its hash."""
-    label = plan.label or struct("")
+    label = annotated(as_written(plan.term).args[0] if plan.flags else plan.term.args[0])
     functor = label.functor if label.functor.name else Functor.of(f"p__{plan.hash}", 0)
     return Struct(functor, label.args, with_source(label.annots))
 
@@ -117,7 +118,7 @@ def include(agent: Core, name: str, namespace: Term | None = None) -> Match | No
 def plan_label(agent: Core, plan: Term, label: Term) -> Iterator[Match]:
     """Each plan with its label."""
     for found in agent.library.plans:
-        if unifiable(label, label_of(found)):
+        if not found.within and unifiable(label, label_of(found)):
             yield make_list([label, plan]), make_list([rename(label_of(found)), _term_of(found)])
 
 
@@ -129,7 +130,7 @@ def _relevant(agent: Core, event: Term) -> list[Plan]:
         literal = Struct(literal.functor, literal.args, with_source(literal.annots))
     else:
         plans = [plan for plan in agent.library.plans if plan.op == op]
-    return [plan for plan in plans if unifiable(plan.head, literal)]
+    return [plan for plan in plans if not plan.within and unifiable(plan.head, literal)]
 
 
 @internal_action(".relevant_plans")
@@ -153,7 +154,7 @@ def relevant_plan(agent: Core, event: Term, plan: Term) -> Iterator[Match]:
 def list_plans(agent: Core, event: Term | None = None) -> None:
     """Print every plan, or those for an event."""
     plans = agent.library.plans if event is None else _relevant(agent, event)
-    agent.effects += [Print(f"{show(plan.term)}\n") for plan in plans]
+    agent.effects += [Print(f"{show(as_written(plan.term))}\n") for plan in plans]
 
 
 @internal_action("#record")
