@@ -115,7 +115,7 @@ def test_fipas_other_performatives_and_fields_reach_the_plans():
     [
         (".send(nobody, tell, a)", "no_such_agent"),
         ('.send("a/b", tell, a)', "ia_failed"),
-        (".send(bob, shout, a)", "not_understood"),
+        ('.send(bob, "no such", a)', "not_understood"),
         (".send(bob, tell, a, Answer)", "ia_failed"),
         (".send(bob, tell, a({ .stopMAS }))", "not_understood"),
         (".send(bob, askOne, bdi::connected, Answer)", "refused"),

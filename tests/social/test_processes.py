@@ -179,6 +179,16 @@ def test_under_the_acl_file_no_client_can_speak_as_another(tmp_path):
             assert len(heard(mallory, 1)) == 1 and not daemon.events("the broker refused")
 
 
+async def test_an_agent_is_created_with_no_file_or_with_jasons_third_argument(tmp_path):
+    (tmp_path / "ann.asl").write_text("""!go. +!go <-
+        .create_agent(kid, "kid.asl", [agentClass("my.Agent")]); .create_agent(Blank);
+        .send(kid, askOne, v(_), v(N)); .send(Blank, tellHow, { +?v(X) <- X = 3 });
+        .send(Blank, askOne, v(_), v(M)); .stopMAS(0, N + M).""")
+    (tmp_path / "kid.asl").write_text("v(4).")
+    async with Society([Agent(tmp_path / "ann.asl")]) as society:
+        assert await society.wait() == 7
+
+
 def test_a_killed_agent_has_gone_by_the_next_step_and_its_name_is_free(tmp_path):
     (tmp_path / "ann.asl").write_text("""!go. +!go <-
         for (.range(_, 1, 2)) {

@@ -1,7 +1,7 @@
 """One agent's mind: the parts of the cycle put together, behind the few calls that drive them."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 from volition.beliefs.base import BeliefBase, Key
@@ -15,6 +15,7 @@ from volition.runtime.calendar import Calendar
 from volition.runtime.claims import Claims
 from volition.runtime.cycle import Cycle
 from volition.runtime.desires import Desires
+from volition.runtime.dozing import Dozing
 from volition.runtime.effects import Effect, Finished, Log, Stop
 from volition.runtime.episodes import Episodes
 from volition.runtime.events import Events
@@ -125,12 +126,14 @@ class Core:
         self.loading = Loading(self)
         self.intake = Intake(self)
         self.cycle = Cycle(self)
+        self.dozing = Dozing(self)
         self.saver = Saver(self)
-        self.step = self.cycle.step
+        self.step: Callable[[], None] = self.cycle.step
         self.social = world.social(self, rows or {}) if world.social else None
         Restorer(self, rows or {}).start(program)
         if self.social:
             self.social.resume()
+        self.dozing.look()
 
     # Driving it
 

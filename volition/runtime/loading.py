@@ -10,6 +10,7 @@ from volition.plans.compiler import with_source
 from volition.plans.library import Plan
 from volition.plans.namespaces import moved
 from volition.plans.program import MODULE, Program
+from volition.runtime.hearsay import added_plan
 from volition.runtime.intention import Cause
 from volition.runtime.revision import BDI, new_belief
 from volition.terms.errors import Failure
@@ -65,7 +66,7 @@ class Loading:
         """Add a plan to the library. Adding one that the agent added before changes nothing."""
         copy = rename(term)
         assert type(copy) is Struct
-        plan = Plan(copy, self._core.solver, (origin, 1), origin)
+        plan = added_plan(copy, self._core.solver, (origin, 1), origin)
         head = plan.head
         if type(head) is Struct and head.functor.plain:
             relevant = self._core.library[plan.op][head.functor].plans
@@ -105,6 +106,7 @@ class Loading:
         observing = any(any(core.library[op].named.values()) for op in ("^!", "^?"))
         core.library["+!"].attend(None, observing - core.observing)
         core.observing = observing
+        core.dozing.follow_plans()
 
     def load_beliefs(self, program: Program) -> None:
         """Apply what has changed among the facts, rules and initial goals."""

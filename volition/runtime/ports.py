@@ -74,6 +74,12 @@ class Social(Protocol):
     def delegate(self, it: Any, goal: Any) -> bool:
         """Try another agent for a declared goal that has no option left, if it may be."""
 
+    def check_literal(self, literal: Struct) -> None:
+        """Raise a ``Failure`` if a literal is not one for another agent's plan to add or post."""
+
+    def warn_of_stop(self, delay: float) -> None:
+        """Tell the others of the same command that all will stop in this many milliseconds."""
+
 
 class Action(Protocol):
     """An ``[[actions]]`` entry."""

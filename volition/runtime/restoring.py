@@ -14,6 +14,7 @@ from volition.plans.program import Program
 from volition.runtime.effects import Publish
 from volition.runtime.events import Event
 from volition.runtime.goal_rules import State
+from volition.runtime.hearsay import added_plan
 from volition.runtime.history import Sample
 from volition.runtime.intention import Cause, Ending, Frame, Intention, Marks, Wait
 from volition.runtime.outbox import Outgoing
@@ -115,7 +116,7 @@ class Restorer:
         if hash not in self._plans:
             row, terms = decoded(self._rows["plans"][hash])
             term, (file, line) = terms.literal(row["term"]), row["where"]
-            self._plans[hash] = Plan(term, self._core.solver, (file, line), row["origin"])
+            self._plans[hash] = added_plan(term, self._core.solver, (file, line), row["origin"])
         return self._plans[hash]
 
     def _beliefs(self) -> None:

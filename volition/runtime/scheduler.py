@@ -42,9 +42,9 @@ class Scheduler:
             return True
         if self.locks and (lock := self.lock):
             return any(member.runnable for member in self.family(lock))
-        return self._first() is not None
+        return self.first() is not None
 
-    def _first(self) -> Intention | None:
+    def first(self) -> Intention | None:
         """The head of the queue, once the entries that no longer count are out of the way."""
         while self._queue:
             _, turn, intention = self._queue[0]
@@ -101,7 +101,7 @@ class Scheduler:
 
     def start(self, intention: Intention, steps: int) -> None:
         """Let a new intention run at once, while its context holds, unless it is outranked."""
-        first = self._first()
+        first = self.first()
         outranked = first and _rank(first) < _rank(intention) and not intention.atomic
         if intention.reactive or self.current or outranked or self.lock not in (None, intention):
             self.ready(intention)
@@ -126,7 +126,7 @@ class Scheduler:
             members = [member for member in self.family(lock) if member.runnable]
             chosen = min(members, key=lambda member: member.turn, default=None)
         else:
-            chosen = self._first()
+            chosen = self.first()
         if chosen is None:
             return None
         chosen.turn = 0

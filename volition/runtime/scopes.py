@@ -94,7 +94,7 @@ class Scopes:
             self._offered = None
         if chosen:
             reaction = core.new_intention(event.cause, it.priority)
-            core.unwinding.push(reaction, Frame(*chosen, *trigger, (), None))
+            core.unwinding.push(reaction, Frame(chosen[0], chosen[1], *trigger, (), None))
             core.scheduler.ready(reaction)
         return chosen is not None
 

@@ -17,12 +17,14 @@ from volition.social.messages import Message, fields_from, name_of, performative
 from volition.social.social import Social
 from volition.terms.durations import duration
 from volition.terms.errors import Failure
-from volition.terms.model import INTERNAL, Cons, Nil, Term, Var, make_list, struct
+from volition.terms.model import INTERNAL, Cons, Nil, Term, Var, atom_name, make_list, struct
+from volition.terms.printing import brief
 from volition.terms.syntax import form
 from volition.terms.unification import rename
 
 _TO_STOP: Final = 2000
 """Milliseconds that an agent has to stop, after which it is taken to have refused."""
+_BLANK: Final = PurePath(__file__).with_name("blank.asl")
 
 
 def _social(agent: Core) -> Social:
@@ -45,7 +47,7 @@ def _atoms(names: list[str]) -> Term:
 
 def _message(agent: Core, performative: str, content: Term) -> Message:
     """As in Jason, a plan or a trigger may be given as its text."""
-    name = performative_named(performative)
+    name = performative_named(performative, or_new=True)
     try:
         if name == "askHow":
             content = form(";", trigger(content))
@@ -68,7 +70,8 @@ def send(
     answer: Term | None = None,
     timeout: Term = 0,
 ) -> None:
-    """Send to an agent, or to each in a list. With a fourth argument, wait for the answer."""
+    """Send to an agent, or to each in a list. A fourth argument takes the answer to a question
+    or, as in Jason, names the message that this one answers."""
     social, names = _acting(agent), _names(agent, to)
     message = _message(agent, performative, content)
     if answer is None:
@@ -78,6 +81,9 @@ def send(
     elif message.performative in QUESTIONS:
         many = isinstance(to, (Cons, Nil))
         social.asking.ask(agent.machine.it, names, many, message, answer, duration(timeout))
+    elif id := answer if isinstance(answer, str) else atom_name(answer):
+        for name in names:
+            social.send(name, message.performative, message.content, {"in-reply-to": id})
     else:
         raise Failure("ia_failed", f"only {', '.join(QUESTIONS)} have an answer to wait for")
 
@@ -198,19 +204,26 @@ def agent_state(agent: Core, name: Term, state: Term) -> Iterator[Match] | None:
 
 
 @internal_action(".create_agent")
-def create_agent(agent: Core, name: Term, file: str) -> Match:
-    """Start an agent from a plan file beside this one. A free variable gets a new name."""
+def create_agent(
+    agent: Core, name: Term, file: str | None = None, classes: list[Term] | None = None
+) -> Match:
+    """Start an agent, from a plan file beside this one. A free variable gets a new name."""
     it = stepping(agent)
     assert it.frame is not None
-    path = PurePath(it.frame.plan.where[0]).parent / file
+    path = _BLANK if file is None else PurePath(it.frame.plan.where[0]).parent / file
+    if classes:
+        agent.log("warning", "an agent's Java classes are left out", given=brief(classes[0]))
     chosen = f"{path.stem}_{agent.world.name}_{agent.next_id()}" if type(name) is Var else name
     _social(agent).lifecycle.create(it, name_of(chosen), str(path))
     return name, struct(name_of(chosen)) if type(name) is Var else name
 
 
 @internal_action(".kill_agent")
-def kill_agent(agent: Core, name: Term) -> None:
-    """Ask an agent to stop. One of the same command has gone by the next step, if it obeys."""
+def kill_agent(agent: Core, name: Term, delay: Term = 0) -> None:
+    """Ask an agent to stop. With no delay, one of the same command has gone by the next step."""
+    if length := duration(delay):
+        send.run(agent, name, "manage", struct("stop", length))
+        return
     send.run(agent, name, "manage", struct("stop"))
     it, names = agent.machine.it, _names(agent, name)
     if not it.reactive and not gone.run(agent, make_list(names)):

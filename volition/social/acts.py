@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Final
 
 from volition.plans.compiler import SELF
 from volition.runtime.actions.plans import label_of, relevant_plans
-from volition.runtime.intention import Cause
-from volition.social.content import ACL, each, told_by, unreadable, unsourced
+from volition.runtime.intention import Cause, Frame
+from volition.runtime.machine import SLICE
+from volition.runtime.revision import new_belief
+from volition.social.content import ACL, each, is_rule, told_by, unreadable, unsourced
 from volition.social.messages import Message, fields_term
-from volition.social.trust import refusal
+from volition.social.trust import KQML_RECEIVED, refusal
 from volition.terms.model import (
     FALSE,
     TRUE,
@@ -19,14 +21,13 @@ from volition.terms.model import (
     Struct,
     Term,
     Var,
-    annotation,
     is_literal,
     make_list,
     struct,
 )
 from volition.terms.printing import brief
-from volition.terms.syntax import PLAN
-from volition.terms.unification import rename, undo, unifiable
+from volition.terms.syntax import PLAN, RULE
+from volition.terms.unification import rename, undo, unifiable, variables
 
 if TYPE_CHECKING:
     from volition.social.social import Social
@@ -60,6 +61,8 @@ class Acts:
 
     def perform(self, message: Message, cause: Cause) -> None:
         """Act on a message. Any other performative or protocol is for the plans to handle."""
+        if self._offer_as_kqml(message, cause):
+            return
         meaning = self._meanings.get(message.performative)
         for_plans = meaning is None or message.fields.get("protocol") not in _BUILT_IN
         if for_plans and self._offer_to_plans(message, cause):
@@ -67,6 +70,29 @@ class Acts:
         if meaning is None:
             raise refusal(f"no plan handles this {message.performative}")
         meaning(message, cause)
+
+    def _offer_as_kqml(self, message: Message, cause: Cause) -> bool:
+        """As in Jason, a ``+!kqml_received`` plan that applies takes the place of the meaning."""
+        core, goals = self._core, self._core.library["+!"]
+        if not goals.named.get(KQML_RECEIVED):
+            return False
+        if message.performative == "manage" or "protocol" in message.fields:
+            return False
+        content, id = message.content, message.fields.get("reply-with") or message.id or "none"
+        if message.performative == "tellHow":
+            content = told_by(message.sender, content)
+        args = (struct(self._source(message)), struct(message.performative), content, struct(id))
+        event = (goals[KQML_RECEIVED], args, SELF)
+        free, for_any_goal = variables(content), {p.hash for _, p in goals.named.get(None, ())}
+        core.check_room_for_intention()
+        if chosen := core.machine.select(*event, for_any_goal):
+            it = core.new_intention(cause)
+            core.unwinding.push(it, Frame(chosen[0], chosen[1], *event, free, None))
+            core.scheduler.start(it, SLICE)
+        return chosen is not None
+
+    def _source(self, message: Message) -> str:
+        return "self" if message.sender == self._social.name else message.sender
 
     def _offer_to_plans(self, message: Message, cause: Cause) -> bool:
         core = self._core
@@ -79,19 +105,19 @@ class Acts:
             core.events.post("+", MESSAGE, args, SELF, cause)
         return bool(wanted)
 
-    def _literals(self, message: Message) -> list[Struct]:
+    def _literals(self, message: Message, or_rules: bool = False) -> list[Struct]:
         """The content, or its items, each with the sender as its source."""
         content, items = message.content, each(message.content)
-        if content == TRUE or not all(map(is_literal, items)):
+        if content == TRUE or not all(is_literal(i) or (or_rules and is_rule(i)) for i in items):
             raise unreadable(f"{message.performative} takes a literal, not {brief(content, 60)}")
-        sender = "self" if message.sender == self._social.name else message.sender
-        told = (told_by(sender, item) for item in items if item != FALSE)
+        told = (told_by(self._source(message), item) for item in items if item != FALSE)
         return [literal for literal in told if type(literal) is Struct]
 
     def _tell(self, message: Message, cause: Cause) -> None:
         revision, most = self._core.revision, self._core.world.limits.beliefs_per_percept
-        literals = self._literals(message)
-        if any(len(revision.table(literal.functor).rows) >= most for literal in literals):
+        literals = self._literals(message, or_rules=True)
+        heads = [literal.args[0] if is_rule(literal) else literal for literal in literals]
+        if any(len(revision.table(h.functor).rows) >= most for h in heads if type(h) is Struct):
             raise refusal(f"the agent holds {most:,} such beliefs already")
         for literal in literals:
             revision.believe(literal, cause)
@@ -99,7 +125,12 @@ class Acts:
     def _untell(self, message: Message, cause: Cause) -> None:
         revision, trail = self._core.revision, self._core.solver.trail
         mark = len(trail)
-        for literal in self._literals(message):
+        for literal in self._literals(message, or_rules=True):
+            if literal.functor is RULE:
+                rule = new_belief(literal)
+                if twin := revision.twin(table := revision.table(rule.functor), rule):
+                    revision.retract(table, twin, rule.annots[-1:])
+                continue
             table, source = revision.table(literal.functor), literal.annots[-1:]
             while found := revision.find(table, literal.args, literal.annots):
                 undo(trail, mark)
@@ -174,11 +205,9 @@ class Acts:
         if not all(type(plan) is Struct and plan.functor is PLAN for plan in plans):
             raise unreadable("tellHow takes a plan in braces, or a list of them")
         for plan in plans:
-            assert type(plan) is Struct
-            old = plan.args[0] if type(plan.args[0]) is Struct else struct("")
-            kept = [annot for annot in old.annots if annotation((annot,), "source") is None]
-            label = told_by(message.sender, Struct(old.functor, old.args, tuple(kept)))
-            self._core.loading.add_plan(Struct(PLAN, (label, *plan.args[1:])))
+            told = told_by(message.sender, plan)
+            assert type(told) is Struct
+            self._core.loading.add_plan(told)
 
     def _untell_how(self, message: Message, cause: Cause) -> None:
         source = struct("source", struct(message.sender))

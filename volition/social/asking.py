@@ -66,9 +66,11 @@ class Asking:
         awaited, content = _awaited(it), message.content
         fitting = ("tellHow",) if awaited.args[0] == struct("askHow") else ("tell", "confirm")
         try:
-            if message.performative not in fitting:
+            if message.performative == "untell" and awaited.args[0] == struct("askOne"):
+                content = FALSE
+            elif message.performative not in fitting:
                 raise Failure("refused", f"{message.sender}: {message.fipa} {brief(content)}")
-            self._social.trust.check_content(content)
+            self._social.trust.check_message(message)
             slot.value = content if content in (TRUE, FALSE) else told_by(message.sender, content)
         except Failure as failure:
             if awaited.functor.name == "one":

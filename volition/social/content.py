@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import islice
-from typing import Final
+from typing import Final, TypeGuard
 
 from volition.plans.lexer import tokens
 from volition.plans.parser import parse_term
@@ -16,6 +16,7 @@ from volition.terms.model import (
     Struct,
     Term,
     Var,
+    is_literal,
     is_plain,
     make_list,
     split_list,
@@ -23,7 +24,7 @@ from volition.terms.model import (
 )
 from volition.terms.order import members
 from volition.terms.printing import brief, show
-from volition.terms.syntax import TAIL, form_name
+from volition.terms.syntax import PLAN, RULE, TAIL, form_name
 
 ACL: Final = "acl"
 MAX_TOKENS: Final = 50_000
@@ -39,7 +40,7 @@ def unreadable(message: str) -> Failure:
 
 def write(term: Term, code: bool = False) -> str:
     """Content as text. The language cannot write a map, so one goes as ``acl::map(Pairs)``."""
-    text = show(term if code else _rewrite(term, _flatten))
+    text = show(term if code else _apart_from_rules(term, lambda data: _rewrite(data, _flatten)))
     _check_length(text)
     return text
 
@@ -52,7 +53,7 @@ def read(text: str, code: bool = False, query: bool = False) -> Term:
     except LoadError as error:
         raise unreadable(f"the content is not a term: {error.problems[0].message}") from None
     if not code:
-        return _rewrite(term, _data) if query else unsourced(term)
+        return _rewrite(term, _data) if query else _apart_from_rules(term, unsourced)
     # Anything else would be computed by the rule that judges it.
     items, tail = split_list(term) if type(term) is Cons or term is NIL else ([term], NIL)
     if tail is not NIL or not all(form_name(item) in ("<-", ";") for item in items):
@@ -70,8 +71,18 @@ def each(term: Term) -> list[Term]:
     return split_list(term)[0] if type(term) is Cons or term is NIL else [term]
 
 
+def is_rule(term: Term) -> TypeGuard[Struct]:
+    """Whether an item of content is a rule."""
+    return type(term) is Struct and term.functor is RULE and is_literal(term.args[0])
+
+
 def told_by(sender: str, term: Term) -> Term:
-    """A literal, or each literal in a list, with its sender as its source."""
+    """A literal, rule or plan, or each in a list, with its sender as its only source."""
+    if is_rule(term) or (type(term) is Struct and term.functor is PLAN):
+        head = term.args[0]  # A plan's source is on its label.
+        head = head if type(head) is Struct and head.functor.plain else struct("")
+        bare = Struct(head.functor, head.args, tuple([a for a in head.annots if not _is_own(a)]))
+        return Struct(term.functor, (told_by(sender, bare), *term.args[1:]))
     if type(term) is Cons:
         items, tail = split_list(term)
         return make_list([told_by(sender, i) if type(i) is Struct else i for i in items], tail)
@@ -83,6 +94,14 @@ def told_by(sender: str, term: Term) -> Term:
 def _check_length(text: str) -> None:
     if len(text) > MAX_TOKENS and next(islice(tokens(text), MAX_TOKENS, None), None):
         raise unreadable(f"the content has more than {MAX_TOKENS:,} words and signs")
+
+
+def _apart_from_rules(content: Term, change: Callable[[Term], Term]) -> Term:
+    """A rule can be the content or one of its items, where it is judged, but not lie deeper."""
+    if type(content) is not Cons:
+        return content if is_rule(content) else change(content)
+    items, tail = split_list(content)
+    return make_list([item if is_rule(item) else change(item) for item in items], change(tail))
 
 
 def _rewrite(term: Term, change: Callable[[Struct | Collection], Term]) -> Term:

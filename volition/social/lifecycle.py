@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from volition.runtime.dozing import warn_of_stop
 from volition.runtime.effects import Create, Leave
 from volition.runtime.inputs import Managed, Started
 from volition.runtime.intention import Cause, Intention, Wait
 from volition.social.content import unreadable
 from volition.social.messages import Message
 from volition.social.trust import OWN_SOURCES, refusal
+from volition.terms.durations import duration
 from volition.terms.errors import Failure
-from volition.terms.model import atom_name, struct
+from volition.terms.model import annotation, atom_name, struct
 
 if TYPE_CHECKING:
     from volition.social.social import Social
@@ -34,6 +36,7 @@ class Lifecycle:
         self._children: dict[str, tuple[int, str]] = ledger.take("child")
         core.effects += [Create(id, name, file) for name, (id, file) in self._children.items()]
         core.intake.handlers[Managed] = lambda managed: self._carry_out(managed.order)
+        core.timers.handlers["leave"] = lambda _: self._carry_out("stop")
         core.intake.handlers[Started] = self._started
 
     def hold(self, message: Message, payload: bytes | None, direct: bool) -> None:
@@ -48,10 +51,15 @@ class Lifecycle:
 
     def obey(self, message: Message, cause: Cause) -> None:
         """Carry out an accepted ``manage`` message."""
-        order = atom_name(message.content)
+        core, content = self._core, message.content
+        order, delay = atom_name(content), annotation((content,), "stop")
+        if isinstance(delay, (int, float)) and delay > 0:
+            core.timers.set(("leave", 0), core.now + duration(delay))
+            warn_of_stop(core, delay)
+            return
         if order not in ORDERS:
-            raise unreadable(f"manage takes one of {', '.join(ORDERS)}")
-        self._core.log("info", "another agent gave an order", order=order, sender=message.sender)
+            raise unreadable(f"manage takes one of {', '.join(ORDERS)} and stop(Milliseconds)")
+        core.log("info", "another agent gave an order", order=order, sender=message.sender)
         self._carry_out(order)
 
     def _carry_out(self, order: str) -> None:

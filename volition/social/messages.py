@@ -91,9 +91,11 @@ class Message:
         return _read_time(self.fields["reply-by"]) if "reply-by" in self.fields else None
 
 
-def performative_named(name: str) -> str:
-    """Our name for a performative, however it is spelt."""
+def performative_named(name: str, or_new: bool = False) -> str:
+    """Our name for a performative, however it is spelt. As in Jason, programs may make up more."""
     found = _NAMES.get(name.replace("-", "").replace("_", "").lower())
+    if found is None and or_new and re.fullmatch(r"[a-z]\w{0,49}", name):
+        return name
     if found is None:
         raise unreadable(f"there is no performative {brief(name, 40)}")
     return found
@@ -125,6 +127,8 @@ def encode(message: Message, receiver: str) -> str:
     }
     if name in CARRIERS and _SAME[message.fipa] != name:
         body["x-performative"] = name
+    elif message.fipa not in FIPA:
+        body |= {"performative": "inform", "x-performative": name}
     payload = json.dumps(body)
     if len(payload) > MAX_BYTES:
         raise Failure("limit_exceeded", f"a message cannot be larger than {MAX_BYTES:,} bytes")
@@ -146,8 +150,9 @@ def decode(payload: bytes | None, message: Message, receiver: str) -> None:
         message.fields = {key: value for key in FIELDS if (value := _text(body, key))}
     finally:
         # Even a message that cannot be read must be known for a refusal, if it is one.
-        name = _text(body, "x-performative") or _text(body, "performative")
-        message.performative = performative_named(name or "")
+        own = _text(body, "x-performative")
+        name = own or _text(body, "performative")
+        message.performative = performative_named(name or "", or_new=bool(own))
     message.id = _text(body, "x-message-id")
     _check_names(body, message, receiver)
     text = body.get("content")

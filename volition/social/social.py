@@ -6,6 +6,7 @@ from typing import Final
 from volition.runtime import inputs
 from volition.runtime.core import Core
 from volition.runtime.desires import Goal
+from volition.runtime.dozing import SHUTTING_DOWN
 from volition.runtime.effects import Publish
 from volition.runtime.intention import Intention
 from volition.runtime.outbox import Outgoing
@@ -21,7 +22,7 @@ from volition.social.messages import Fields, Message
 from volition.social.serving import Serving
 from volition.social.trust import OWN_SOURCES, Trust, refusal
 from volition.terms.errors import Failure
-from volition.terms.model import INTERNAL, Term, struct
+from volition.terms.model import INTERNAL, Struct, Term, struct
 from volition.terms.printing import brief
 
 _SEND: Final = ".send"
@@ -65,6 +66,16 @@ class Social:
     def delegate(self, it: Intention, goal: Goal) -> bool:
         """Try another agent for a goal that has no option left, if its declaration says so."""
         return self.serving.delegate(it, goal)
+
+    def check_literal(self, literal: Struct) -> None:
+        """Raise a ``Failure`` if a literal is not one for another agent's plan to add or post."""
+        self.trust.check_content(Struct(literal.functor, (0,) * len(literal.args)))
+
+    def warn_of_stop(self, delay: float) -> None:
+        """Tell the others of the same command that all will stop in this many milliseconds."""
+        for name in filter(self.directory.is_neighbour, self.directory.names()):
+            if name != self.name:
+                self.send(name, "signal", Struct(SHUTTING_DOWN, (delay,)), {})
 
     def new_id(self, kind: str = "") -> str:
         """A name that no message or conversation has had, even in a state that was deleted."""
@@ -150,7 +161,7 @@ class Social:
         deadline = message.deadline
         if self.asking.answered_by(message):
             return
-        self.trust.check_content(message.content)
+        self.trust.check_message(message)
         if self.conversations.continued_by(message) or self.serving.cancelled_by(message):
             return
         if deadline is not None and deadline < self.core.wall:

@@ -1,5 +1,6 @@
 """Which messages an agent takes, and how often it says no."""
 
+from dataclasses import replace
 from typing import Final
 
 from volition.beliefs.walking import structures
@@ -7,7 +8,7 @@ from volition.plans.loader import SHIPPED
 from volition.plans.stdlib import STANDARD
 from volition.runtime.core import Core
 from volition.runtime.revision import BDI
-from volition.social.content import ACL, each
+from volition.social.content import ACL, each, is_rule
 from volition.social.messages import CARRIERS, QUERIES, Message, performative_named
 from volition.terms.errors import Failure
 from volition.terms.model import DEFAULT, Functor, Struct, Term, atom_name, struct
@@ -15,6 +16,7 @@ from volition.terms.syntax import form
 from volition.terms.unification import rename, variables
 
 ACCEPTS: Final = Functor.of("accepts", 3, BDI)
+KQML_RECEIVED: Final = Functor.of("kqml_received", 4)
 OWN_SOURCES: Final = ("self", "percept", "df")
 MAX_REFUSALS: Final = 200
 """In a row to one sender, after which it gets silence until it has paused for ``PAUSE``."""
@@ -63,6 +65,17 @@ class Trust:
         """The plan files have changed."""
         self._reserved = None
 
+    def check_message(self, message: Message) -> None:
+        """Refuse content that no agent may send, and rules from one that may not send code."""
+        self.check_content(message.content)
+        rules = [item for item in each(message.content) if is_rule(item)]
+        if not rules or message.sender == self._core.world.name:
+            return
+        as_plans = replace(message, performative="tellHow")
+        named = self._has_rules and all(self._accepts_by_name(as_plans, rule) for rule in rules)
+        if not (named or (message.from_neighbour and not self._has_rules)):
+            raise refusal("a rule is code, and no bdi::accepts rule names tellHow")
+
     def check_content(self, content: Term) -> None:
         """Refuse what reaches into the runtime's, a library's or a file's own namespace."""
         if self._reserved is None:
@@ -74,6 +87,8 @@ class Trust:
             functor = part.functor
             if functor.plain and (functor.ns in self._reserved or "@" in functor.ns):
                 raise refusal(f"{functor.ns[:40]}:: is not open to other agents")
+            if functor is KQML_RECEIVED:
+                raise refusal("only the agent itself can say what it has received")
             if functor.internal and functor.name not in _HARMLESS:
                 raise refusal(f"a received plan cannot use {functor.name[:40]}")
             if functor.internal and functor.name in _SENDERS:
@@ -109,7 +124,12 @@ class Trust:
         # A variable must not pass for the one value that a rule allows. Answers are judged singly.
         forms = each(message.content) if message.performative in _SINGLY else [message.content]
         forms = forms or [message.content]
-        if (free := variables(message.content)) and message.performative not in QUERIES:
+        if message.performative in ("tell", "untell"):
+            forms = [item for item in forms if not is_rule(item)]  # Those have been judged.
+        items = each(message.content)
+        data = [item for item in items if not is_rule(item)]
+        free = variables(*data) if len(data) < len(items) else variables(message.content)
+        if free and message.performative not in QUERIES:
             if message.performative in ("tell", "confirm", "signal"):
                 raise refusal("what is told cannot hold a variable")
             forms += [rename(item, dict.fromkeys(free, _ANYTHING)) for item in forms]

@@ -362,10 +362,11 @@ class _Printer:
 
 
 def _without_condition(label: Term) -> tuple[Term, Term | None]:
-    """A label as it was written, and the goal condition that the parser put first in it."""
-    if type(label) is not Struct or (until := annotation(label.annots[:1], UNTIL)) is None:
+    """A label as it was written, and the goal condition that the parser put in it."""
+    if type(label) is not Struct or (until := annotation(label.annots, UNTIL)) is None:
         return label, None
-    rest = Struct(label.functor, label.args, label.annots[1:])
+    others = [annot for annot in label.annots if annotation((annot,), UNTIL) is not until]
+    rest = Struct(label.functor, label.args, tuple(others))
     return rest if rest.functor.name or rest.args or rest.annots else NIL, until
 
 

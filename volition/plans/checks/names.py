@@ -13,6 +13,10 @@ from volition.terms.printing import brief
 _READS_TEXT: Final = (".at", ".add_plan", ".signal", ".term2string")
 """Internal actions that can make an event, a plan or a belief of what they are given."""
 _TALKS: Final = (".send", ".broadcast", ".acl.send", ".acl.say", ".df_register", ".df_subscribe")
+_SIGNALS: Final = {
+    Functor.of(f"jag_{name}", arity)
+    for name, arity in (("sleeping", 0), ("awaking", 0), ("shutting_down", 1))
+}
 _FEW_PLANS: Final = 50
 
 
@@ -153,8 +157,10 @@ def _check_beliefs(survey: Survey, mentioned: set[str]) -> None:
         survey.open[Role.ADDED] or survey.open[Role.FACT] or ".include" in survey.calls
     )
     adds_unseen |= any(name in survey.calls for name in _READS_TEXT)
+    supplied |= _SIGNALS
     talks = any(name in survey.calls for name in _TALKS)
     talks |= Functor.of("accepts", 3, "bdi") in literals[Role.FACT]
+    talks |= Functor.of("kqml_received", 4) in literals[Role.PLANNED]
     told = {b.functor for b, _ in survey.each(Role.READ, Role.AWAITED) if _is_hearsay(b)}
     reported: set[Functor] = set()
     for belief, use in survey.each(Role.READ, Role.AWAITED):

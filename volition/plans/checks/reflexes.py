@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from volition.plans.checks.survey import Survey, annotations
 from volition.plans.checks.uses import Role
 from volition.plans.vocabulary import action_name
-from volition.terms.model import Functor, Struct, Term
+from volition.terms.model import Functor, Struct, Term, atom_name
 from volition.terms.syntax import form_name
 
 
@@ -56,6 +56,7 @@ def _wait(survey: Survey, step: Struct) -> str:
     if functor.internal:
         waits = functor.name == ".wait" or (functor.name, functor.arity) == (".suspend", 0)
         asks = functor.name == ".send" and functor.arity > 3
+        asks = asks and atom_name(step.args[1]) not in ("tell", "untell", "tellHow")
         asks |= functor.name in (".acl.hear", ".create_agent")
         return f"{functor.name} waits" if waits or asks else ""
     signature = survey.vocabulary.signatures.get(action_name(functor)) if functor.plain else None

@@ -94,8 +94,8 @@ def _parts(role: Role, term: Struct) -> _Parts:
 
 
 def _holds_plans(content: Term) -> bool:
-    """Plans in a message name the receiver's actions and beliefs, which are not known here."""
-    return form_name(content.head if type(content) is Cons else content) == "<-"
+    """Plans and rules in a message name the receiver's actions and beliefs, not known here."""
+    return form_name(content.head if type(content) is Cons else content) in ("<-", ":-")
 
 
 def _annotation_parts(term: Term) -> _Parts:

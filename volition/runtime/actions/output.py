@@ -6,6 +6,7 @@ from typing import Final
 from volition.beliefs.builtins import Match, function, internal_action
 from volition.runtime.actions.steps import stepping
 from volition.runtime.core import Core
+from volition.runtime.dozing import warn_of_stop
 from volition.runtime.effects import Print
 from volition.terms.convert import text, to_python
 from volition.terms.errors import Failure
@@ -97,5 +98,8 @@ def stop(agent: Core, delay: float = 0, code: int = 0) -> None:
     stepping(agent)
     if delay > 0:
         agent.timers.set(("stop", code), agent.now + delay)
+        warn_of_stop(agent, delay)
+        if agent.social:
+            agent.social.warn_of_stop(delay)
     else:
         agent.stop(code)

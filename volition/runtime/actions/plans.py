@@ -69,7 +69,8 @@ def add_plan(agent: Core, plans: Term, source: Term | None = None, place: str = 
         label, *rest = term.args
         if source is not None:
             label = label if type(label) is Struct else struct("")
-            label = Struct(label.functor, label.args, (*label.annots, struct("source", source)))
+            annots = dict.fromkeys((struct("source", source), *label.annots))
+            label = Struct(label.functor, label.args, tuple(annots))
         agent.loading.add_plan(Struct(PLAN, (label, *rest)), first=place == "begin")
 
 
