@@ -71,8 +71,8 @@ def test_each_row_has_its_own_topics_and_a_template_is_tested_as_its_first(tmp_p
     config = '[[actions]]\nname = "say(X)"\ntopic = "shop/${name}"\npayload = "{X}"'
     write_agent(tmp_path, "!go. +!go : parameter(n, N) <- say(N).", config, broker="mqtt://broker")
     table(tmp_path, "name,n\na,1\nb,2\n")
-    VirtualAgent(tmp_path).expect(action="say(1)")
-    VirtualAgent(tmp_path / "b").expect(action="say(2)")
+    VirtualAgent(tmp_path).expect(publish="shop/a", payload="1")
+    VirtualAgent(tmp_path / "b").expect(publish="shop/b", payload="2")
     with pytest.raises(LoadError, match="a template for 2 agents"):
         Agent(tmp_path)
 

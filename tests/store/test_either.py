@@ -11,7 +11,9 @@ from volition.store import memories
 from volition.store.file import FileState
 
 MANY = {"beliefs": {f"k{n}": f'"{n:0100}"' for n in range(500)}}
-NOTE = "INSERT INTO memories VALUES (NULL, ?1, 'note', CAST(?1 AS TEXT), '', 0.5, 0, '', ?2) RETURNING id"
+NOTE = """
+    INSERT INTO memories VALUES (NULL, ?1, 'note', CAST(?1 AS TEXT), '', 0.5, 0, '', ?2)
+    RETURNING id"""
 
 
 @pytest.fixture
