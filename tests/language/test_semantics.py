@@ -9,6 +9,29 @@ from volition.runtime.ports import Limits
 from volition.terms.model import struct
 
 PROGRAMS = {
+    "of goals posted together, the first is intended first": (
+        "+!main <- for (.range(I, 1, 3)) { !!g(I) }. "
+        "+!g(I) : not .intend(g(_)) <- .wait(10); .print(I). +!g(_).",
+        "1",
+    ),
+    "suspended goals are not intended, so they can queue for a plan": (
+        "+!main <- for (.range(I, 1, 3)) { !!g(I) }. +!wake <- .resume(g(_)). "
+        "+!g(I) : not .intend(g(_)) <- .print(I); .wait(10); .print(I); !!wake. "
+        "+!g(I) <- .suspend; !!g(I).",
+        "1 1 3 3 2 2",
+    ),
+    "a goal can tell whether another intention pursues it": (
+        "+!main <- !!g; !g; .wait(20); !!h; .wait(1); .suspend(h); .desire(h, I); .number(I); "
+        "not .intend(h); .print(ok). +!h <- .wait(9). "
+        "+!g <- .wait(1); .intention(Me, _, _, current); "
+        ".print(.count(.intend(g, I) & I \\== Me)); .wait(10).",
+        "1 1 ok",
+    ),
+    "a goal whose wait ends while it is suspended is not executing": (
+        "+!main <- !!g; .wait(1); .suspend(g); .verbose(1); T = .nano_time; .wait(20); "
+        ".nano_time - T >= 20e6; .print(ok). +!g <- .wait(10). ^!g[state(S)] <- .print(S).",
+        "pending executing waiting suspended ok",
+    ),
     "a belief keeps its arguments for each of its annotations": (
         "bid(4)[source(a), source(b)]. "
         "+!main <- .findall(b(V, A), bid(V)[source(A)], Bids); .print(Bids).",

@@ -83,7 +83,8 @@ class Waits:
         self._disarm(it, wait)
         if wait.kind in ("event", "condition") and wait.result is not None:
             unify(wait.result, round(core.now - wait.since), [])
-        core.events.observe_all(it, "executing")
+        if not it.suspended:
+            core.events.observe_all(it, "executing")
         if failure is not None:
             core.unwinding.fail(it, failure)
         core.scheduler.ready(it)

@@ -74,24 +74,28 @@ def _with(goal: Term, found: Term, extra: Term | None, value: Term) -> Match:
     return make_list([goal, extra]), make_list([rename(found), value])
 
 
-@internal_action(".intend")
-def intend(agent: Core, goal: Term, intention: Term | None = None) -> Iterator[Match]:
-    """Each goal that is being pursued, with ``intention(Id, Stack)`` if asked."""
+def _pursued(agent: Core, goal: Term, id: Term | None, suspended: bool) -> Iterator[Match]:
     for it, frames in _each_pursuing(agent, goal):
-        described = 0 if intention is None else struct("intention", it.id, _stack(it))
-        yield from (_with(goal, frame.literal, intention, described) for frame in frames)
-    if intention is None and not agent.scheduler.lock:
-        # Jason takes up a posted goal before its poster's next step; we do after the slice.
+        if suspended or not it.suspended:
+            yield from (_with(goal, frame.literal, id, it.id) for frame in frames)
+
+
+@internal_action(".intend")
+def intend(agent: Core, goal: Term, id: Term | None = None) -> Iterator[Match]:
+    """Each goal that is being pursued and is not suspended, with its intention's id if asked."""
+    yield from _pursued(agent, goal, id, suspended=False)
+    # Jason takes up a posted goal before its poster's next step; we do after the slice. To the
+    # context for an earlier event, that has yet to happen.
+    if id is None and not (agent.scheduler.lock or agent.cycle.choosing):
         yield from ((goal, rename(event.literal)) for event in _posted(agent, goal))
 
 
 @internal_action(".desire")
-def desire(agent: Core, goal: Term, intention: Term | None = None) -> Iterator[Match]:
+def desire(agent: Core, goal: Term, id: Term | None = None) -> Iterator[Match]:
     """Each goal that is being pursued, is posted, or is wanted and not achieved."""
-    yield from intend.run(agent, goal, intention)
-    waiting = [event.literal for event in _posted(agent, goal)] if agent.scheduler.lock else []
-    for term in (*waiting, *(record.term for record in _unpursued(agent, goal))):
-        yield _with(goal, term, intention, struct("none"))
+    yield from _pursued(agent, goal, id, suspended=True)
+    yield from ((goal, rename(event.literal)) for event in _posted(agent, goal))
+    yield from ((goal, rename(record.term)) for record in _unpursued(agent, goal))
 
 
 def _stack(it: Intention) -> Term:

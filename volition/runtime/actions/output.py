@@ -92,6 +92,11 @@ def perceive() -> None:
     """Nothing to do: percepts arrive by themselves."""
 
 
+@internal_action(".verbose")
+def verbose(level: int) -> None:
+    """Nothing to do: how much is logged is for the operator to say."""
+
+
 @internal_action(".stopMAS")
 def stop(agent: Core, delay: float = 0, code: int = 0) -> None:
     """Stop the daemon, at once or after some milliseconds, with an exit status."""

@@ -104,6 +104,12 @@ def system_time(agent: Core) -> int:
     return int(agent.wall)
 
 
+@function(".nano_time")
+def nano_time(agent: Core) -> int:
+    """Nanoseconds on the agent's own clock, for measuring how long something took."""
+    return int(agent.now * 1_000_000)
+
+
 @internal_action("#elapsed")
 def has_elapsed(agent: Core, since: float, length: Term) -> bool:
     """For ``bdi::held``. Time counts only as far as the broker's news has come in."""
