@@ -57,8 +57,8 @@ def test_any_terms_can_be_sorted_and_the_order_does_not_depend_on_the_input(a, b
 @given(terms)
 def test_a_stored_term_comes_back_the_same(term):
     encoder = Encoder()
-    stored, cells = json.loads(json.dumps([encoder.term(term), encoder.cells()]))
-    assert canonical(Decoder(cells).term(stored)) == canonical(term)
+    row = json.loads(encoder.text({"term": encoder.term(term)}).encode())
+    assert canonical(Decoder(row.get("cells")).term(row["term"])) == canonical(term)
 
 
 @seeded

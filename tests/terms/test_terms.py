@@ -1,7 +1,10 @@
+import json
+import math
+
 import pytest
 
 from volition.plans.parser import parse_term
-from volition.terms.codec import Decoder, Encoder
+from volition.terms.codec import Decoder, Encoder, dumps
 from volition.terms.convert import from_python, to_python
 from volition.terms.durations import parse_duration, show_duration
 from volition.terms.errors import Failure
@@ -93,6 +96,12 @@ def test_the_deepest_allowed_term_is_printed_read_and_stored():
     assert show(parse_term(show(term))) == show(Decoder().term(Encoder().term(term)))
     with pytest.raises(Failure):
         struct("f", term)
+
+
+def test_a_stored_row_holds_any_text_number_and_depth():
+    deep = json.loads("[" * 2 * MAX_DEPTH + "]" * 2 * MAX_DEPTH)
+    for value in ("é\0", "half \ud83d", -(10**3999), 0.1 + 0.2, 1e300, math.inf, deep):
+        assert json.loads(dumps([value]).encode()) == [value]
 
 
 def test_json_values_survive_as_terms():

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
+from volition.terms.codec import dumps
+
 PLAUSIBLE: Final = 1_700_000_000_000
 """A wall clock that reads earlier than this (November 2023) has not been set."""
 
@@ -67,6 +69,6 @@ class Clock:
         """What to store, for the next process to carry on from."""
         uptime = self._machine.uptime()
         now = uptime + self._offset
-        return json.dumps(
+        return dumps(
             {"now": now, "wall": self.wall(), "boot": self._machine.boot, "uptime": uptime}
         )

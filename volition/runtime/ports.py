@@ -16,7 +16,7 @@ Changes: TypeAlias = dict[str, dict[str, str | None]]
 """Rows to write by table and key. None deletes a row."""
 
 TABLES: Final = (
-    "meta",  # counters, clocks, and what the plan files held when last loaded
+    "meta",  # counters, clocks, plans' records, and what the plan files held when last loaded
     "beliefs",
     "readings",  # what each percept last heard from each device
     "history",  # readings kept for bdi::recent
@@ -24,7 +24,7 @@ TABLES: Final = (
     "intentions",
     "goals",
     "timers",
-    "plans",  # the text of the plans that intentions use or that were added, and their records
+    "plans",  # the text of the plans that intentions use or that were added
     "learned",
     "episodes",
     "usage",  # calls to models

@@ -107,10 +107,10 @@ class Restorer:
             core.loading.removed = set(library["removed"])
             core.loading.added = {self._plan(hash): first for hash, first in library["added"]}
         core.loading.load_plans(program)
-        core.saver.plans = {key for key in stored if not key.endswith(RECORD)}
+        core.saver.plans = set(stored)
         for plan in (*core.library.ranks, core.stand_in, core.pursuit) if stored else ():
             self._plans[plan.hash] = plan
-            plan.successes, plan.failures = json.loads(stored.get(plan.hash + RECORD, "[0,0]"))
+            plan.successes, plan.failures = json.loads(self._meta.get(RECORD + plan.hash, "[0,0]"))
 
     def _plan(self, hash: str) -> Plan:
         if hash not in self._plans:

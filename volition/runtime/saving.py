@@ -6,6 +6,7 @@ This module and ``terms/codec.py`` are the stored format: a change to either nee
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 from volition.beliefs.base import Belief
@@ -25,8 +26,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Row = dict[str, Any]
-RECORD: Final = "/record"
-"""After a plan's hash, the key of its successes and failures."""
+RECORD: Final = "record "
+"""Before a plan's hash, the key of its successes and failures. They are in ``meta``, which each
+commit writes anyway."""
 
 
 class Saver:
@@ -87,9 +89,12 @@ class Saver:
         encode: Callable[[T, Encoder], Row],
         old: int,
     ) -> None:
-        if unsaved and self._core.durable:
+        if not unsaved:
+            return
+        if self._core.durable:
+            out = Encoder()
             rows = {
-                str(id): None if thing is None else _encode(thing, encode)
+                str(id): None if thing is None else out.text(encode(thing, out))
                 for id, thing in unsaved.items()
                 if thing is not None or abs(id) <= old
             }
@@ -122,7 +127,7 @@ class Saver:
         for plan in core.used:
             if plan in core.library.ranks:
                 record = f"[{plan.successes},{plan.failures}]"
-                self._changes.setdefault("plans", {})[plan.hash + RECORD] = record
+                self._changes.setdefault("meta", {})[RECORD + plan.hash] = record
         if loading.files_unsaved or len(self.plans) > self._sweep_at:
             self._sweep()
         loading.files_unsaved = loading.library_unsaved = False
@@ -133,7 +138,8 @@ class Saver:
         running = (f.plan for it in core.scheduler.intentions.values() for f in it.frames())
         needed = {plan.hash for plan in (*core.library.ranks, *running)}
         for hash in self.plans - needed:
-            self._changes.setdefault("plans", {}).update({hash: None, hash + RECORD: None})
+            self._changes.setdefault("plans", {})[hash] = None
+            self._changes.setdefault("meta", {})[RECORD + hash] = None
         self.plans &= needed
         self._sweep_at = 2 * len(self.plans) + len(core.scheduler.intentions) + 100
 
@@ -180,7 +186,8 @@ class Saver:
             "expected": it.expected and out.term(it.expected),
             "heard": out.all(it.heard),
         }
-        return row | {key: value for key, value in extras.items() if value}
+        row.update(filter(itemgetter(1), extras.items()))
+        return row
 
     def _frame(self, frame: Frame, out: Encoder) -> Row:
         plan, marks = frame.plan, frame.marks
@@ -209,10 +216,7 @@ class Saver:
 
 def _encode(thing: T, encode: Callable[[T, Encoder], Row]) -> str:
     out = Encoder()
-    row = encode(thing, out)
-    if cells := out.cells():
-        row["cells"] = cells
-    return dumps(row)
+    return out.text(encode(thing, out))
 
 
 def _optional(term: Term | None, out: Encoder) -> Any:

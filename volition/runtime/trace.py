@@ -18,7 +18,7 @@ from volition.runtime.intention import BRANCH, Ending, Frame, Intention
 from volition.runtime.onlooker import Onlooker
 from volition.terms.codec import dumps
 from volition.terms.model import SOURCE_PERCEPT, Struct, Term, Var
-from volition.terms.printing import brief, plain_text
+from volition.terms.printing import brief, brief_literal, plain_text
 
 if TYPE_CHECKING:
     from volition.runtime.core import Core
@@ -42,6 +42,11 @@ def row_order(key: str) -> tuple[int, int]:
     """A row holds one commit's entries. Its key is the number and the time of the last."""
     number, _, time = key.partition(" ")
     return int(number), int(time)
+
+
+def _row_key(number: int, time: int) -> str:
+    # Padded, so that a new row goes at the end of its table, where it disturbs the fewest pages.
+    return f"{number:012} {time}"
 
 
 class Trace:
@@ -78,11 +83,11 @@ class Trace:
         changes: dict[str, str | None] = {}
         if self._unsaved:
             rows.append((self.count, self._unsaved[-1]["time"]))
-            changes["{} {}".format(*rows[-1])] = dumps(list(self._unsaved))
+            changes[_row_key(*rows[-1])] = dumps(list(self._unsaved))
             self._unsaved.clear()
         oldest = core.wall - limits.trace_age
         while rows and (rows[0][0] <= self.count - limits.trace or rows[0][1] < oldest):
-            changes["{} {}".format(*rows.popleft())] = None
+            changes[_row_key(*rows.popleft())] = None
         while self.recent and self.recent[0]["time"] < oldest:
             self.recent.popleft()
         return changes
@@ -132,7 +137,7 @@ class Trace:
                 passed: Passed | None = []
                 if len(relevant.plans) > 1 and plan in self._core.library.ranks:
                     passed = self._choices.get(id(frame.vars), (None, None))[1]
-                trigger = relevant.op + brief(Struct(relevant.functor, frame.args))
+                trigger = relevant.op + brief_literal(relevant.functor, frame.args)
                 plans.append((trigger, *plan.where, plan.line(frame.pc - 1), passed))
             frame = frame.parent
 

@@ -127,15 +127,15 @@ def describe_wait(
 
 def plans(rows: Rows) -> View:
     """The agent's own plans in order, with each one's record. Needs ``meta`` and ``plans``."""
-    stored = rows.get("plans", {})
+    meta, stored = rows.get("meta", {}), rows.get("plans", {})
     found = []
-    for hash, file, line in json.loads(rows.get("meta", {}).get("library", "{}")).get("plans", ()):
+    for hash, file, line in json.loads(meta.get("library", "{}")).get("plans", ()):
         if file.endswith("/shipped/llm.asl"):  # every agent with a model has these
             continue
         if PurePath(file).parts[-4:-1] == ("volition", "plans", "shipped"):
             continue
         row, terms = decoded(stored[hash])
-        successes, failures = json.loads(stored.get(hash + RECORD, "[0,0]"))
+        successes, failures = json.loads(meta.get(RECORD + hash, "[0,0]"))
         found.append(
             {
                 "id": hash,

@@ -41,6 +41,8 @@ class SqliteStore(Storage):
             self._db = stack.enter_context(closing(_connect(path, "rw")))
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.execute("PRAGMA synchronous = FULL")
+            # Some builds zero each page that a deletion frees, and so write the trace twice.
+            self._db.execute("PRAGMA secure_delete = FAST")
             self._db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT}")
             self._db.execute(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
             self._syncer = stack.enter_context(ThreadPoolExecutor(1, "volition-store"))
@@ -81,11 +83,13 @@ class SqliteStore(Storage):
 
     def _replace(self, changes: Changes) -> None:
         for table, rows in changes.items():
-            if kept := [row for row in rows.items() if row[1] is not None]:
-                self._db.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)
-            if len(kept) < len(rows):
-                gone = [(key,) for key, value in rows.items() if value is None]
+            kept: Iterable[tuple[str, str | None]] = rows.items()
+            # Deleting first makes room, so that fewer pages are split and then merged again.
+            if None in rows.values():
+                gone = [(key,) for key, value in kept if value is None]
                 self._db.executemany(f"DELETE FROM {table} WHERE key = ?", gone)
+                kept = [row for row in kept if row[1] is not None]
+            self._db.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)
 
     async def _sync(self) -> None:
         # Only the wait for a slow disk leaves the event loop. For a fast one the hand-over would

@@ -9,13 +9,16 @@ collection       ``["c", n]``, where cell n is ``["c", kind, key, value, ...]``
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, Final
 
 from volition.terms.model import (
     DEFAULT,
     NIL,
     SCALARS,
+    SOURCE_PERCEPT,
+    SOURCE_SELF,
     Collection,
     Cons,
     Functor,
@@ -25,27 +28,56 @@ from volition.terms.model import (
     make_list,
 )
 
-dumps: Final = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-"""The text of a stored row."""
+_USUAL: Final = {
+    id(SOURCE_SELF): ["s", "source", ["s", "self"]],
+    id(SOURCE_PERCEPT): ["s", "source", ["s", "percept"]],
+}
+"""Nearly every belief and event has one of these annotations."""
+
+
+def dumps(row: object) -> str:
+    """Compact JSON, as for a stored row."""
+    try:
+        return _serializer()(row).decode()
+    except (RuntimeError, ValueError):  # It refuses deep nesting, and half a surrogate pair.
+        return json.dumps(row, separators=(",", ":"))
+
+
+@cache
+def _serializer() -> Callable[[object], bytes]:
+    # A third of the cost of ``json``. An agent that stores anything has loaded it for agent.toml.
+    from pydantic_core import to_json
+
+    return to_json
 
 
 class Encoder:
-    """Encodes the terms of one stored row. Call ``cells`` last, and store what it returns too."""
+    """Encodes the terms of a stored row. Call ``text`` last, or store what ``cells`` gives."""
 
     def __init__(self) -> None:
         self._numbers: dict[int, int] = {}
         self._shared: list[Var | Collection] = []
 
-    def all(self, terms: Iterable[Term]) -> list[Any]:
+    def text(self, row: dict[str, Any]) -> str:
+        """A finished row with its cells. The terms encoded after this are another row's."""
+        if self._shared:
+            row["cells"] = self.cells()
+            self._numbers, self._shared = {}, []
+        return dumps(row)
+
+    def all(self, terms: Sequence[Term]) -> Sequence[Any]:
         """Encode several terms."""
-        return [term if type(term) in SCALARS else self.term(term) for term in terms]
+        for term in terms:
+            if type(term) not in SCALARS:
+                return [part if type(part) in SCALARS else self.term(part) for part in terms]
+        return terms
 
     def term(self, term: Term) -> Any:
         """Encode one term."""
+        if type(term) is Struct:
+            return _USUAL.get(id(term)) or self.parts(term.functor, term.args, term.annots)
         if isinstance(term, (int, str, float)):
             return term
-        if type(term) is Struct:
-            return self.parts(term.functor, term.args, term.annots)
         if isinstance(term, (Var, Collection)):
             if id(term) not in self._numbers:
                 self._numbers[id(term)] = len(self._shared)
@@ -57,7 +89,7 @@ class Encoder:
             term = term.tail
         return ["l", *items] if term is NIL else ["t", *items, self.term(term)]
 
-    def parts(self, functor: Functor, args: Iterable[Term], annots: tuple[Term, ...]) -> Any:
+    def parts(self, functor: Functor, args: Sequence[Term], annots: tuple[Term, ...]) -> Any:
         """Encode a structure that has not been built."""
         if functor.ns == DEFAULT and not functor.negated and not annots:
             return ["s", functor.name, *self.all(args)]
@@ -69,7 +101,7 @@ class Encoder:
         # The list grows while we walk it, so a long chain of bindings needs no recursion.
         for shared in self._shared:
             if isinstance(shared, Collection):
-                parts = (part for entry in shared.entries.items() for part in entry)
+                parts = [part for entry in shared.entries.items() for part in entry]
                 cells.append(["c", shared.kind, *self.all(parts)])
             elif shared.value is None:
                 cells.append(["v", shared.name])

@@ -87,7 +87,7 @@ def plain_text(term: Term) -> str:
 
 def brief(term: Term, limit: int = 200) -> str:
     """For a message: at most ``limit`` characters, and never failing."""
-    if type(term) is Struct and (text := _flat(term, limit)):
+    if type(term) is Struct and not term.annots and (text := _flat(term.functor, term.args, limit)):
         return text
     printer = _Printer(limit)
     with suppress(Failure, RecursionError):
@@ -97,21 +97,28 @@ def brief(term: Term, limit: int = 200) -> str:
     return printer.text()[: max(limit - 3, 0)] + "..."
 
 
-def _flat(term: Struct, limit: int) -> str | None:
+def brief_literal(functor: Functor, args: tuple[Term, ...]) -> str:
+    """As ``brief``, for a literal that has not been built."""
+    return _flat(functor, args, 200) or brief(Struct(functor, args))
+
+
+def _flat(functor: Functor, args: tuple[Term, ...], limit: int) -> str | None:
     """The usual literal, whose arguments are short texts, numbers and atoms, with no printer."""
-    if term.annots or not term.functor.plain:
+    if not functor.plain:
         return None
     parts = []
-    for arg in term.args:
+    for arg in args:
         if type(arg) is str and len(arg) < limit:
-            parts.append(_quote(arg, '"'))
-        elif type(arg) is int or type(arg) is float:
+            parts.append(f'"{arg}"' if arg.isalnum() else _quote(arg, '"'))
+        elif type(arg) is int:
+            parts.append(f"{arg}")
+        elif type(arg) is float:
             parts.append(_scalar(arg))
         elif type(arg) is Struct and not (arg.args or arg.annots) and arg.functor.plain:
             parts.append(_functor(arg.functor))
         else:
             return None
-    text = f"{_functor(term.functor)}({','.join(parts)})" if parts else _functor(term.functor)
+    text = f"{_functor(functor)}({','.join(parts)})" if parts else _functor(functor)
     return text if len(text) <= limit else None
 
 

@@ -1,7 +1,6 @@
 """A tool's signature, and its arguments and result between terms and Python."""
 
 import inspect
-import json
 import re
 import typing
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +11,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from volition.plans.vocabulary import Signature
+from volition.terms.codec import dumps
 from volition.terms.convert import from_python, to_python
 from volition.terms.errors import Failure
 from volition.terms.model import DEFAULT, Term, atom_name
@@ -105,9 +105,9 @@ class Tool:
 
 def _spellings(term: Term) -> Iterator[str]:
     """The term as JSON; then ``true`` as a name, or a topic level such as ``"5"`` as a number."""
-    yield json.dumps(to_python(term))
+    yield dumps(to_python(term))
     if name := atom_name(term):
-        yield json.dumps(name)
+        yield dumps(name)
     elif isinstance(term, str) and _NUMBER.fullmatch(term):
         yield term
 
