@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from heapq import merge
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Final, TypeAlias
 
 from volition.beliefs.walking import lift_arithmetic
@@ -85,16 +85,19 @@ def _place(bucket: Bucket, belief: Belief, first: bool) -> None:
 class Index:
     """A table's beliefs by the values of some arguments."""
 
-    __slots__ = ("_buckets", "_mask", "_open", "_spelling")
+    __slots__ = ("_buckets", "_mask", "_open", "_pick", "_spelling")
 
     def __init__(self, mask: Mask, spelling: Spelling | None) -> None:
         self._mask = mask
+        self._pick = picker(mask)
         self._spelling = spelling
         # Most keys have one belief, and a tuple is a tenth the size of an ordered dict.
         self._buckets: dict[Key, tuple[Belief] | Bucket] = {}
         self._open: Bucket = OrderedDict()
 
     def _key(self, belief: Belief) -> Key | None:
+        if belief.plain and not self._spelling:
+            return self._pick(belief.args)
         key = key_of(belief, self._mask)
         return tuple(map(self._spelling, key)) if key and self._spelling else key
 
@@ -130,6 +133,13 @@ class Index:
         if len(bucket) + len(self._open) < FEW:
             return sorted([*bucket, *self._open], key=_RANK)
         return merge(bucket, self._open, key=_RANK) if bucket else self._open
+
+
+def picker(mask: Mask) -> Callable[[Key], Key]:
+    """A quick function from a tuple of arguments to the tuple of those at these positions."""
+    if len(mask) > 1:
+        return itemgetter(*mask)
+    return itemgetter(slice(mask[0], mask[0] + 1) if mask else slice(0))
 
 
 def key_of(belief: Belief, mask: Mask) -> Key | None:

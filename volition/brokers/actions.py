@@ -140,7 +140,10 @@ def _is_json_template(text: str) -> bool:
 
 
 def _join(pieces: list[_Piece], args: _Args) -> str:
-    return "".join([p if isinstance(p, str) else p[1](args[p[0]]) for p in pieces])
+    text = ""
+    for piece in pieces:
+        text += piece if isinstance(piece, str) else piece[1](args[piece[0]])
+    return text
 
 
 def _as_json(arg: Term) -> str:
@@ -157,6 +160,8 @@ def _as_json_text(arg: Term) -> str:
 
 
 def _as_level(arg: Term) -> str:
+    if type(arg) is str and arg.isalnum():
+        return arg
     text = _as_text(arg)
     if not text:
         raise Failure("action_failed", "an argument that goes into a topic cannot be empty")

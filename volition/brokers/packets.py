@@ -52,8 +52,7 @@ def _packet(header: int, body: bytes) -> bytes:
 
 def publish(mid: int, topic: str, payload: str, retain: bool, properties: bytes) -> bytes:
     """A message at QoS 1."""
-    body = b"".join((_text(topic), mid.to_bytes(2), properties, payload.encode()))
-    return _packet(0x32 | retain, body)
+    return _packet(0x32 | retain, _text(topic) + mid.to_bytes(2) + properties + payload.encode())
 
 
 def message_id(value: bytes) -> bytes:

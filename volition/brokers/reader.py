@@ -6,6 +6,7 @@ from typing import Final
 
 import structlog
 
+from volition.beliefs.base import picker
 from volition.brokers.payloads import ABSENT, Payload
 from volition.brokers.percepts import PerceptSettings, names
 from volition.brokers.topics import Trie
@@ -92,39 +93,40 @@ class _Sensor:
             for name, field in settings.fields.items()
         )
         self.key_fields = frozenset(settings.key)
-        args = percept.pattern.args
-        lone = [arg.name for arg in args if isinstance(arg, Var)]
-        self.lone = lone if len(lone) == len(args) else None
+        self.key = picker(percept.key)
+        given, args = [*settings.topic.variables, *settings.fields], percept.pattern.args
+        lone = tuple(given.index(a.name) for a in args if isinstance(a, Var) and a.name in given)
+        self.arrange = picker(lone) if len(lone) == len(args) else None
+        """Where each argument is a lone variable: from the values, as read, to the arguments."""
 
     def read(self, levels: list[str], payload: Payload) -> Reading | None:
         values: dict[str, Term] = {}
         for name, index in self.levels:
             values[name] = levels[index]
-        unknown = False
+        complete, unknown = True, False
         for name, path, is_json, read in self.fields:
             if path is not None:
                 raw = payload.document()
                 if raw is not None and (raw := path.find(raw)) is ABSENT:
+                    complete = False
                     continue
             elif is_json:
                 raw = payload.document()
             else:
                 raw = None if payload.text == "null" else payload.text
             if raw is None or (value := read(raw)) is None:
-                unknown = True
+                complete, unknown = False, True
             else:
                 values[name] = value
-        complete = len(values) == len(self.levels) + len(self.fields)
         if not complete and not (unknown and self._names_a_belief(values)):
             return None
         percept = self.percept
-        if complete and self.lone is not None:
-            args = tuple([values[name] for name in self.lone])
+        if complete and self.arrange is not None:
+            args = self.arrange(tuple(values.values()))
         else:
             args = tuple([_fill(arg, values) for arg in percept.pattern.args])
-        key = tuple([args[index] for index in percept.key])
         sent_at = None if self.time is None else self._sent_at(payload)
-        return Reading(percept, key, None if unknown else args, sent_at)
+        return Reading(percept, self.key(args), None if unknown else args, sent_at)
 
     def _names_a_belief(self, values: dict[str, Term]) -> bool:
         return self.percept.kind == "belief" and self.key_fields.issubset(values)

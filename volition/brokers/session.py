@@ -101,9 +101,10 @@ class Session:
             waiting.popleft()
             self._alone = message.id == self._suspect
             mid = self._next_mid()
-            properties = bytes(self._v5)
             if self._v5 and message.id != OWN:
                 properties = packets.message_id(self._id_format % message.id)
+            else:
+                properties = bytes(self._v5)
             packet = packets.publish(
                 mid, message.topic, message.payload, message.retain, properties
             )

@@ -18,12 +18,13 @@ from volition.plans.lexer import Mistake, tokens
 from volition.plans.namespaces import Localizer, Scope
 from volition.plans.program import Clause, LoadError, Place, Problem, Source
 from volition.terms.errors import Failure
-from volition.terms.model import DEFAULT, NIL, TRUE, Struct, Term, is_literal
+from volition.terms.model import DEFAULT, NIL, TRUE, Struct, Term, is_literal, struct
 from volition.terms.printing import KEYWORDS
 from volition.terms.syntax import PLAN, RULE, TRIGGERS, form, form_name
 
 __all__ = ["parse_plan", "parse_term"]
 
+_LONE_NAME: Final = re.compile(r"(?!this_ns|true|false)[a-z][a-zA-Z0-9_]*")
 _CLOSERS: Final = {"(": ")", "[": "]", "{": "}"}
 _HABITS: Final = {
     r"!=|\\=(?!=)|<>": r"Write \== for 'is not equal to'.",
@@ -202,6 +203,8 @@ def _read(text: str, name: str) -> tuple[Term, Sentence]:
 
 def parse_term(text: str) -> Term:
     """Any term or formula, or a body, rule or plan in braces. Raises ``LoadError``."""
+    if _LONE_NAME.fullmatch(text) and text not in KEYWORDS:  # As the Python API is mostly given.
+        return struct(text)
     return _read(text, "<term>")[0]
 
 

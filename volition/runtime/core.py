@@ -85,6 +85,7 @@ class Core:
         self.stopped = self.observing = self.unsaved_meta = False
         self.used: dict[Plan, None] = {}
         """Plans whose record has changed since the last commit."""
+        self._most_undelivered = min(MAX_UNDELIVERED, world.limits.outbox // 2 + 1)
         self.nobody = Intention(0, Cause("the agent itself"))
 
         self.base = BeliefBase()
@@ -144,16 +145,19 @@ class Core:
     def feed(self, taken: Input) -> None:
         """Take in one input, and run the cycles that follow from it, within a bound."""
         was_busy, waiting = self.busy, len(self.events)
-        self.cycle.input = taken
-        while self.cycle.input is not None:
-            self.step()
+        if was_busy or self.stopped:
+            self.cycle.input = taken
+            while self.cycle.input is not None:
+                self.step()
+        else:  # The first half of a cycle would find nothing to do.
+            self.absorb(taken)
         for _ in range(FOLLOW_UP + max(0, len(self.events) - waiting)):
             if not (self._has_fresh_work() if was_busy else self.busy):
                 break
             self.step()
 
     def absorb(self, taken: Input) -> None:
-        """Take in one input while paused: conditions see it, but no plan takes a step."""
+        """Take in one input: conditions see it, but no plan takes a step."""
         self.intake.take(taken)
         self.cycle.drop_achieved()
         self.cycle.drop_impossible()
@@ -178,9 +182,9 @@ class Core:
         """Whether a step would do something."""
         if self.stopped:
             return False
-        if self.scheduler.has_work or self._has_fresh_work():
+        if self._has_fresh_work() or self.scheduler.has_work:
             return True
-        due = self.next_due
+        due = self.next_due if self.timers.due else None
         return due is not None and due <= self.now
 
     @property
@@ -188,8 +192,7 @@ class Core:
         """Whether further messages should be left with the broker for now."""
         if len(self.events) >= self.world.limits.events:
             return True
-        most = min(MAX_UNDELIVERED, self.world.limits.outbox // 2 + 1)
-        return self.outbox.flowing and len(self.outbox.messages) >= most
+        return self.outbox.flowing and len(self.outbox.messages) >= self._most_undelivered
 
     @property
     def next_due(self) -> float | None:

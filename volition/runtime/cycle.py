@@ -6,7 +6,8 @@ effects come out as data.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from volition.plans.library import Plan
 from volition.plans.nesting import WITHIN
@@ -32,7 +33,8 @@ INTENTIONS: Final = "intentions"
 Option: TypeAlias = Event | Goal
 
 
-class Choice(NamedTuple):
+@dataclass(slots=True)
+class Choice:
     """An option, and how it will be pursued: as a declared goal, by a plan, or not at all."""
 
     event: Event | None
@@ -119,7 +121,8 @@ class Cycle:
     def update_intentions(self, chosen: list[Choice]) -> None:
         """Commit to what was chosen."""
         core = self._core
-        for event, goal, means, failure in chosen:
+        for choice in chosen:
+            event, goal, means, failure = choice.event, choice.goal, choice.means, choice.failure
             if event is None:
                 assert goal is not None
                 goal.desired = True
@@ -190,10 +193,11 @@ class Cycle:
             if self._urgent_cycles < 1000:
                 return
         self._urgent_cycles = 0
-        for _ in range(0 if core.catching_up else TIMERS_PER_CYCLE):
-            if not core.timers.fire_next(core.now):
-                break
-            core.watcher.settle()
+        if core.timers.due and not core.catching_up:
+            for _ in range(TIMERS_PER_CYCLE):
+                if not core.timers.fire_next(core.now):
+                    break
+                core.watcher.settle()
         if self.input is not None:
             taken, self.input = self.input, None
             core.intake.take(taken)
@@ -203,7 +207,8 @@ class Cycle:
         core = self._core
         if core.mirrors.asked:
             core.mirrors.start_asked()
-        core.watcher.settle()
+        if core.watcher.unsettled:
+            core.watcher.settle()
         if core.waits.met:
             core.waits.wake_met()
         if core.desires.has_news:
@@ -214,7 +219,7 @@ class Cycle:
         core = self._core
         # An ending is news itself. None is left over, so that a commit holds all that is known.
         for _ in range(PRUNINGS_PER_CYCLE):
-            if core.desires.has_news:
+            if core.desires.doubted:
                 core.desires.drop_impossible()
             if core.unwinding.broken:
                 core.unwinding.fail_broken()

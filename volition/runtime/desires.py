@@ -77,13 +77,14 @@ class Desires:
         self._reasons: Counter[Term] = Counter()
         """For each wanted goal, how many answers of ``bdi::wanted`` name it."""
         self._stirred: dict[Goal, None] = {}
-        self._doubted: list[tuple[Goal, Signal]] = []
+        self.doubted: list[tuple[Goal, Signal]] = []
+        """Goals that may have to be given up, and why."""
         core.timers.handlers["after"] = self._ripen
 
     @property
     def has_news(self) -> bool:
         """Whether the pruning steps have anything to look at."""
-        return bool(self._new or self._stirred or self._doubted)
+        return bool(self._new or self._stirred or self.doubted)
 
     def follow_files(self) -> None:
         """Watch the rules for ``bdi::wanted``: each apart, so that a faulty one spoils no other."""
@@ -137,7 +138,7 @@ class Desires:
         if goal.wanted:
             goal.wanted = goal.ripe = goal.desired = False
             self._core.timers.cancel(("after", goal.name))
-            self._doubted += [(goal, Signal.UNWANTED), (goal, Signal.UNDESIRED)]
+            self.doubted += [(goal, Signal.UNWANTED), (goal, Signal.UNDESIRED)]
             self.stir(goal)
 
     def _want(self, term: Term) -> None:
@@ -202,7 +203,7 @@ class Desires:
             if goal.achieved:
                 signal(goal, Signal.ACHIEVED)
             elif goal.impossible:
-                self._doubted.append((goal, Signal.IMPOSSIBLE))
+                self.doubted.append((goal, Signal.IMPOSSIBLE))
             if goal.desirable and not goal.desired:
                 self._offer(goal)
             elif not goal.desirable:
@@ -214,7 +215,7 @@ class Desires:
 
     def drop_impossible(self) -> None:
         """Give up what is impossible, and drop what is no longer wanted, as commitment allows."""
-        doubted, self._doubted = self._doubted, []
+        doubted, self.doubted = self.doubted, []
         for goal, signal in doubted:
             self._core.goals.signal(goal, signal)
 

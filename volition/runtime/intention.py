@@ -228,7 +228,9 @@ class Intention:
     @property
     def runnable(self) -> bool:
         """Whether it could take a step."""
-        return self.frame is not None and self.wait is None and not self.paused
+        if self.frame is None or self.wait is not None:
+            return False
+        return (self.independent and not (self.suspended or self.lost)) or not self.paused
 
     def above(self) -> list[Intention]:
         """Itself, and all that wait for it, directly or not."""

@@ -347,10 +347,12 @@ class Machine:
     def end(self, f: Frame) -> Frame | None:
         """The plan's last step is done."""
         parent = f.parent
-        if f.marks is None and parent is not None:
+        if f.marks is None and (parent is not None or not self._core.observing):
             f.plan.successes += 1
             self._used[f.plan] = None
             self.it.frame = parent
+            if parent is None:
+                self._core.unwinding.finish(self.it, f, DONE)
             return parent
         if UNTIL in f.plan.flags:
             self._core.scopes.linger(self.it, f)

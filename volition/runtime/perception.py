@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Final
 
 from volition.beliefs.base import Belief, Key, Table
@@ -54,8 +55,11 @@ class Perception:
         core = self._core
         cause = core.outbox.cause(message.topic)
         core.trace.totals["message"] += 1
-        # One reading must not change whether another of the same message is ignored.
-        for reading in [reading for reading in message.readings if not self._is_ignored(reading)]:
+        readings = message.readings
+        if self._ignored.rows:
+            # One reading must not change whether another of the same message is ignored.
+            readings = tuple(filterfalse(self._is_ignored, readings))
+        for reading in readings:
             percept = reading.percept
             age = self._age(reading, message.retained)
             if percept.max_age is not None and age > percept.max_age:
@@ -74,8 +78,6 @@ class Perception:
         return 0.0
 
     def _is_ignored(self, reading: Reading) -> bool:
-        if not self._ignored.rows:
-            return False
         functor, args = reading.percept.pattern.functor, reading.args
         if args is None:
             # A free variable would match a rule for wild values, and so keep a dead reading alive.
@@ -106,6 +108,7 @@ class Perception:
         device = device or self._new_device(reading, message.topic)
         if device is None:
             return
+        had_timer = device.stale_at is not None or device.unknown_at is not None
         device.args = args
         self.unsaved[device.id] = device
         if args is None and percept.grace and self._current(device):
@@ -119,7 +122,8 @@ class Perception:
                 device.stale_at = core.now - age + percept.stale_after
             self._replace(device, args, core.wall - age, cause)
             core.history.note(percept, args, age)
-        self.set_timer(device)
+        if had_timer or device.stale_at is not None or device.unknown_at is not None:
+            self.set_timer(device)
 
     def _new_device(self, reading: Reading, topic: str) -> Device | None:
         core, percept = self._core, reading.percept
@@ -157,8 +161,10 @@ class Perception:
 
     def _current(self, device: Device) -> list[Belief]:
         """The facts with the device's key, whatever their source."""
-        positions, key = device.percept.key, device.key
-        rows = self._table(device).lookup(positions, key)
+        table, positions, key = self._table(device), device.percept.key, device.key
+        rows = table.lookup(positions, key)
+        if not table.irregular:
+            return list(rows)
         return [
             row
             for row in rows
@@ -171,6 +177,8 @@ class Perception:
         for old in self._current(device):
             if old.args == args:
                 same = old
+            elif old.annots is FROM_PERCEPT:  # It has no ttl to cancel.
+                core.base.delete(table, old)
             else:
                 core.revision.delete(table, old)
         belief = same or Belief(table.functor, args, FROM_PERCEPT)

@@ -42,7 +42,7 @@ class Scheduler:
             return True
         if self.locks and (lock := self.lock):
             return any(member.runnable for member in self.family(lock))
-        return self.first() is not None
+        return bool(self._queue and self.first())
 
     def first(self) -> Intention | None:
         """The head of the queue, once the entries that no longer count are out of the way."""
@@ -101,9 +101,10 @@ class Scheduler:
 
     def start(self, intention: Intention, steps: int) -> None:
         """Let a new intention run at once, while its context holds, unless it is outranked."""
-        first = self.first()
+        first = self._queue and self.first()
         outranked = first and _rank(first) < _rank(intention) and not intention.atomic
-        if intention.reactive or self.current or outranked or self.lock not in (None, intention):
+        locked_out = self.locks and self.lock not in (None, intention)
+        if intention.reactive or self.current or outranked or locked_out:
             self.ready(intention)
         else:
             self.keep_running(intention, steps)

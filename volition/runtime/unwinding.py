@@ -61,7 +61,8 @@ class Unwinding:
             if priority is not None:
                 frame.marks.priority, it.priority = it.priority, priority
         it.frame = frame
-        self.mark(it, frame, 1)
+        if frame.marks is not None:
+            self.mark(it, frame, 1)
         if core.observing and plan is not core.stand_in:
             core.events.observe_frame(frame, it.cause, "executing")
         if UNTIL in plan.flags:
@@ -71,12 +72,10 @@ class Unwinding:
 
     def _hard_deadline(self, frame: Frame) -> float | None:
         """The milliseconds in ``!g[hard_deadline(Ms)]``."""
-        length = None if frame.annots is SELF else annotation(frame.annots, "hard_deadline")
-        if (
-            length is not None
-            and frame.relevant.op == "+!"
-            and not self._core.goals.is_option(frame)
-        ):
+        if frame.annots is SELF or frame.relevant.op != "+!":
+            return None
+        length = annotation(frame.annots, "hard_deadline")
+        if length is not None and not self._core.goals.is_option(frame):
             with suppress(Failure):
                 return duration(length)
         return None
@@ -98,8 +97,6 @@ class Unwinding:
 
     def mark(self, it: Intention, frame: Frame, change: int) -> None:
         """Count a frame in or out of those that make its intention atomic or a reflex."""
-        if frame.marks is None:
-            return
         scheduler = self._core.scheduler
         if frame.plan.within or frame.plan.scope:
             self._core.scopes.mark(it, frame, change)
@@ -268,7 +265,7 @@ class Unwinding:
             event = (frame.relevant, frame.args, frame.annots, frame.free)
             self.push(it, core.runtime_frame(core.stand_in, *event, it.frame))
         elif it.frame is None:
-            self._finish(it, frame, ending)
+            self.finish(it, frame, ending)
         elif ending.kind == "failed":
             self.fail_with(it, ending)
 
@@ -296,7 +293,8 @@ class Unwinding:
             return self._core.machine.begin_event(it, relevant, frame.args, annots, frame.free)
         return False
 
-    def _finish(self, it: Intention, frame: Frame, ending: Ending) -> None:
+    def finish(self, it: Intention, frame: Frame, ending: Ending) -> None:
+        """End an intention whose last frame has left the stack."""
         core = self._core
         if ending.kind == "failed" and not it.waiters and it.outcome is None:
             self._report("warning", "an intention failed", frame, ending)
@@ -310,8 +308,9 @@ class Unwinding:
             core.answer(
                 ticket, outcome.kind == "done", "" if outcome.kind == "done" else outcome.reason
             )
-        for waiter in sorted(it.waiters, key=lambda waiter: waiter.id):
-            core.waits.joined(waiter, it, frame, outcome)
+        if it.waiters:
+            for waiter in sorted(it.waiters, key=lambda waiter: waiter.id):
+                core.waits.joined(waiter, it, frame, outcome)
 
     def _report(self, level: str, event: str, frame: Frame, ending: Ending) -> None:
         file, line = (annotation(ending.annots, name) for name in ("code_src", "code_line"))

@@ -59,7 +59,7 @@ def from_python(value: object, depth: int = 0) -> Term:
 def number(value: float) -> int | float:
     """The number as a term, which is finite and of a printable length."""
     if isinstance(value, int):
-        if not -MAX_INTEGER < value < MAX_INTEGER:
+        if abs(value) >= MAX_INTEGER:
             raise Failure("arithmetic", "a whole number has more than 4,000 digits")
         return int(value)
     if not math.isfinite(value):
