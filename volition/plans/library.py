@@ -11,7 +11,7 @@ from volition.beliefs.walking import is_computed
 from volition.plans.compiler import Code, compile_plan
 from volition.plans.nesting import SCOPE, WITHIN, scopes
 from volition.plans.program import Place
-from volition.terms.model import Cons, Functor, Struct, Term, annotation, is_plain
+from volition.terms.model import SCALARS, Cons, Functor, Struct, Term, annotation, is_plain
 from volition.terms.printing import show
 from volition.terms.syntax import UNTIL
 
@@ -141,7 +141,7 @@ class Relevant:
         if self.position < 0:
             return self.plans
         value = args[self.position]
-        if isinstance(value, (int, str, float)):
+        if type(value) in SCALARS:
             return self._index.get(value, self._others)
         if type(value) is Struct and value.plain:
             return self._index.get(value) or self._index.get(value.functor, self._others)

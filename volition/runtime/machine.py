@@ -166,8 +166,9 @@ class Machine:
         # This is ``select`` for plans with no annotations: a call here costs a tenth of a subgoal.
         mark = len(self._trail) if free else 0
         for plan in relevant.plans if relevant.position < 0 else relevant.lookup(args):
+            match = plan.match  # Called as a method, it would be looked up the slow way.
             try:
-                if (vars := plan.match(functor, args, annots)) is not None:
+                if (vars := match(functor, args, annots)) is not None:
                     break
             except Failure as failure:
                 self._pass_over(plan, failure)
@@ -189,6 +190,27 @@ class Machine:
             self._shorten(f, relevant)
         frame = self.it.frame = Frame(plan, vars, relevant, args, annots, free, f)
         return frame
+
+    def repeat(self, f: Frame, args: Args) -> Frame | None:
+        """A ground ``!g`` that ends a plan for ``g``, which is how plans loop."""
+        relevant = f.relevant
+        if relevant.attention or relevant.tags or f.marks is not None:
+            return self.achieve(f, relevant.functor, args, SELF, (), True)
+        for plan in relevant.plans if relevant.position < 0 else relevant.lookup(args):
+            match = plan.match
+            try:
+                if (vars := match(relevant.functor, args, SELF)) is not None:
+                    if self._trace.on and len(relevant.plans) > 1:
+                        self._trace.chose(plan, vars, (relevant, args, SELF), (), None)
+                    f.plan.successes += 1
+                    self._used[f.plan] = None
+                    f.plan, f.vars, f.pc = plan, vars, 0
+                    f.args, f.annots, f.free = args, SELF, ()
+                    return f
+            except Failure as failure:
+                self._pass_over(plan, failure)
+        self._core.unwinding.no_plan(self.it, relevant, args, SELF, ())
+        return self.proceed()
 
     def _achieve_with_care(
         self,

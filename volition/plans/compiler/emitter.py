@@ -7,7 +7,7 @@ and handed to the solver, so the quick forms only ever save time.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Final
+from typing import Any, Final, NamedTuple, TypeGuard
 
 from volition.beliefs.solver import Solver
 from volition.beliefs.walking import is_computed, structures
@@ -27,9 +27,22 @@ from volition.terms.unification import variables
 
 MAX_LOOPS: Final = 12
 """Python allows 20 nested blocks; longer conjunctions hand their rest to the solver."""
+MAX_INLINE: Final = 8
+"""Deeper arithmetic is written as several expressions, since Python limits their nesting."""
 SMALL: Final = 10**9
-"""CPython compares whole numbers up to here on a quick path."""
+WHOLE: Final = ("+", "-", "*", "div", "mod")
+"""The operators that take whole numbers to whole numbers."""
 COMPARISONS: Final = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "\\==": "!="}
+
+
+class _Sum(NamedTuple):
+    """Arithmetic as two expressions: for whole numbers that pass its checks, and for any terms."""
+
+    quick: str
+    general: str
+    grows: bool = False
+    """Whether it may have many more digits than its operands."""
+    small: bool = False
 
 
 class Emitter:
@@ -42,6 +55,10 @@ class Emitter:
         self.seen: set[Var] = set()
         self.indirect: set[Var] = set()
         """Variables whose slot was given a ``Var``, which a subgoal or the like may have bound."""
+        self.numbers: set[str] = set()
+        """The constants and locals that are sure to hold a number."""
+        self.fetched: dict[Var, str] = {}
+        """The locals of the function being written that hold what a variable's slot does."""
         self.lines: list[str] = []
         self.in_frame = False
         """Whether variables live in the frame's list ``v`` or, while matching, in locals."""
@@ -66,14 +83,20 @@ class Emitter:
         """A name for a value."""
         name = f"k{len(self.names)}"
         self.names[name] = value
+        if isinstance(value, (int, float)):
+            self.numbers.add(name)
         return name
 
     def temp(self, expression: str) -> str:
         """A local that holds the expression's value."""
         if expression.isidentifier():
             return expression
+        name = self._fresh()
+        self.line(f"{name} = {expression}")
+        return name
+
+    def _fresh(self) -> str:
         self._temps += 1
-        self.line(f"t{self._temps} = {expression}")
         return f"t{self._temps}"
 
     def slot(self, var: Var) -> str:
@@ -85,6 +108,9 @@ class Emitter:
         """The first occurrence of a variable."""
         self.line(f"{self.slot(var)} = {expression}")
         self.seen.add(var)
+        self.fetched.pop(var, None)
+        if self.in_frame and self._depth == 1 and expression in self.numbers:
+            self.fetched[var] = expression
 
     def ensure(self, wanted: Iterable[Var]) -> list[Var]:
         """Make a free variable for each that is not yet seen, and return those."""
@@ -130,6 +156,8 @@ class Emitter:
             name = self.temp(f"({self.slot(term)})")
             self.line(f"if type({name}) is Var and {name}.value is not None: {name} = {name}.value")
             return name
+        if type(term) is Var and term in self.seen:
+            return self._read(term)
         if is_plain(term) or type(term) is Var:
             return self.quoted(term)
         if type(term) is Struct and term.functor.plain and not term.annots:
@@ -139,39 +167,72 @@ class Emitter:
             items, tail = split_list(term)
             built = self.tuple_of([self.resolved(item) for item in items])
             return self.temp(f"make_list({built}, {self.resolved(tail)})")
-        if type(term) is Struct and term.functor.ns == OPERATOR and is_computed(term):
-            operands = term.args if len(term.args) == 2 else (0, term.args[0])
-            return self._arithmetic(term.functor.name, operands, kept)
+        if _is_operation(term):
+            return self._arithmetic(term, kept)
         return self.temp(f"solver.evaluate({self.quoted(term)})")
 
     def resolved(self, term: Term) -> str:
         """Like ``value``, with a lone variable resolved too."""
         value = self.value(term)
-        if type(term) is not Var:
+        if type(term) is not Var or value in self.numbers:
             return value
         value = self.temp(value)
         return self.temp(f"{value} if type({value}) in SCALARS else resolve({value})")
 
-    def _arithmetic(self, name: str, operands: tuple[Term, ...], kept: bool) -> str:
-        left, right = names = [self.temp(self.value(operand, kept)) for operand in operands]
-        general = f"calculate({self.constant(name)}, {left}, {right})"
-        unknown = [n for n, term in zip(names, operands, strict=True) if not _is_small(term)]
-        checks = [f"type({n}) is int" for n in unknown]
+    def _read(self, var: Var) -> str:
+        """A seen variable's term. Outside any block, a step fetches it from the frame once."""
+        if self.in_frame and self._depth == 1 and var not in self.fetched:
+            self.fetched[var] = self.temp(self.slot(var))
+        return self.fetched.get(var) or self.slot(var)
+
+    def _arithmetic(self, term: Struct, kept: bool) -> str:
+        """Python's own operators if all the operands are whole numbers, and else ``calculate``."""
+        checks: dict[str, None] = {}
+        quick, general, grows, _ = self._operation(term, checks)
+        if grows and kept:
+            quick = self._check(quick, "{}.bit_length() < 1000", checks)
+        if "False" not in checks:
+            general = f"{quick} if {' and '.join(checks) or True} else {general}"
+        result = self.temp(general)
+        if term.functor.name != "+":  # That also joins strings, and lists.
+            self.numbers.add(result)
+        return result
+
+    def _operation(self, term: Struct, checks: dict[str, None]) -> _Sum:
+        name = term.functor.name
+        operands = term.args if len(term.args) == 2 else (0, term.args[0])
+        left, right = [self._operand(operand, checks) for operand in operands]
+        general = f"calculate({self.constant(name)}, {left.general}, {right.general})"
+        first, second, grows = left.quick, right.quick, left.grows or right.grows
         if name in ("div", "mod"):
-            checks += [f"{left} >= 0", f"{right} > 0"]
-        elif name in ("+", "-", "*") and not kept:
-            pass
-        elif name == "*":
-            checks += [f"{-SMALL} < {n} < {SMALL}" for n in unknown]
-        elif name in ("+", "-"):
-            # With one operand small, a sum cannot outgrow the limit on digits in any useful time.
-            checks += [f"{-SMALL} < {n} < {SMALL}" for n in unknown[1:]]
-        else:
-            return self.temp(general)
-        symbol = {"div": "//", "mod": "%"}.get(name, name)
-        return self.temp(
-            f"{left} {symbol} {right} if {' and '.join(checks) or True} else {general}"
-        )
+            first = self._check(first, "{} >= 0", checks)
+            if not (type(operands[1]) is int and operands[1] > 0):
+                second = self._check(second, "{} > 0", checks)
+            if name == "mod":
+                return _Sum(f"({first} % {second})", general, right.grows, right.small)
+            return _Sum(f"({first} // {second})", general, grows)
+        if name not in WHOLE:
+            checks["False"] = None
+        # With one operand small, a sum cannot outgrow the limit on digits in any useful time.
+        grows = grows or name == "*" or not (left.small or right.small)
+        return _Sum(f"({first} {name} {second})", general, grows)
+
+    def _operand(self, term: Term, checks: dict[str, None]) -> _Sum:
+        if _is_operation(term) and term.functor.name in WHOLE and term.depth < MAX_INLINE:
+            return self._operation(term, checks)
+        name = self.temp(self.value(term))
+        if type(term) is not int:
+            checks["False" if is_plain(term) else f"type({name}) is int"] = None
+        return _Sum(name, name, small=type(term) is int and abs(term) < SMALL)
+
+    def _check(self, expression: str, test: str, checks: dict[str, None]) -> str:
+        """Add a test of an expression to the checks, and return a name for its value."""
+        name = expression
+        if not expression.isidentifier():
+            name = self._fresh()
+            expression = f"({name} := {expression})"
+        checks[test.format(expression)] = None
+        return name
 
     # Patterns and conditions
 
@@ -225,8 +286,24 @@ class Emitter:
     def _match_parts(self, patterns: tuple[Term, ...], expression: str) -> None:
         found = self.temp(expression)
         self.require(f"{found} is not None")
-        for index, pattern in enumerate(patterns):
-            self.match(pattern, f"{found}[{index}]")
+        self.match_all(patterns, found)
+
+    def match_all(self, patterns: tuple[Term, ...], values: str) -> None:
+        """As ``match``, for as many patterns as there are values."""
+        targets, pending, met = [], [], set[Var]()
+        for pattern in patterns:
+            if type(pattern) is Var and pattern not in self.seen and pattern not in met:
+                targets.append(self.slot(pattern))
+                self.seen.add(pattern)
+                self.fetched.pop(pattern, None)
+            else:
+                targets.append(self._fresh())
+                pending.append((pattern, targets[-1]))
+                met.update(variables(pattern))
+        if targets:
+            self.line(f"{self.tuple_of(targets)} = {values}")
+        for pattern, value in pending:
+            self.match(pattern, value)
 
     def prove(self, formula: Term) -> None:
         """Go on once for each answer to a formula."""
@@ -257,9 +334,7 @@ class Emitter:
     def _compare(self, name: str, operands: tuple[Term, ...]) -> None:
         left, right = names = [self.temp(self.value(operand, kept=False)) for operand in operands]
         checks = [
-            f"type({n}) in NUMBERS"
-            for n, term in zip(names, operands, strict=True)
-            if not isinstance(term, (int, float))
+            f"(type({n}) is int or type({n}) is float)" for n in names if n not in self.numbers
         ]
         quick = f"{left} {COMPARISONS[name]} {right} if {' and '.join(checks) or True}"
         self.require(f"{quick} else compare({self.constant(name)}, {left}, {right})")
@@ -274,7 +349,8 @@ class Emitter:
         elif type(left) is Var:
             target, value = self.temp(self.quoted(left)), self.temp(self.value(right))
             is_free = f"type({target}) is Var and {target}.value is None"
-            with self.block(f"if {is_free} and type({value}) in SCALARS:"):
+            is_scalar = "" if value in self.numbers else f" and type({value}) in SCALARS"
+            with self.block(f"if {is_free}{is_scalar}:"):
                 self.line(f"{target}.value = {value}")
                 self.line(f"trail.append({target})")
             with self.block("else:"):
@@ -305,5 +381,5 @@ class Emitter:
         return True
 
 
-def _is_small(term: Term) -> bool:
-    return type(term) is int and abs(term) < SMALL
+def _is_operation(term: Term) -> TypeGuard[Struct]:
+    return type(term) is Struct and term.functor.ns == OPERATOR and is_computed(term)

@@ -24,7 +24,7 @@ from volition.beliefs.solver import Solver
 from volition.beliefs.walking import lift_arithmetic
 from volition.plans.compiler.emitter import COMPARISONS, Emitter
 from volition.plans.compiler.support import NAMES
-from volition.terms.model import FALSE, TRUE, Struct, Term, Var, annotation, is_plain
+from volition.terms.model import FALSE, TRUE, Functor, Struct, Term, Var, annotation, is_plain
 from volition.terms.syntax import OPEN_LITERALS, TRIGGERS, form, form_name
 from volition.terms.unification import variables
 
@@ -65,6 +65,8 @@ class Body(Emitter):
         """Whether the plan ends with the statement being written."""
         self.following: Term | None = None
         """The statement after the one being written."""
+        self.pursued: Functor | None = None
+        """The goal that the plan is for, if it is for one that it names."""
         self._running_on = False
 
     @contextmanager
@@ -78,6 +80,7 @@ class Body(Emitter):
         if not self._running_on:
             self.lines.append(f"def step{number}(m, f):")
             self.line("v = f.vars")
+            self.fetched.clear()
         self.line(f"f.pc = {number + 1}")
         yield
         self._running_on = True
@@ -108,26 +111,34 @@ class Body(Emitter):
         if type(term) is Struct and term.functor.plain and not term.annots:
             values = [self.temp(self.value(arg)) for arg in term.args]
             for value in values:
-                self.line(f"if type({value}) not in SCALARS: check_headroom({value})")
+                if value not in self.numbers:
+                    self.line(f"if type({value}) not in SCALARS: check_headroom({value})")
             return f"{self.constant(term.functor)}, {self.tuple_of(values)}, SELF"
         return f"*parts({self.resolved(term)})"
 
-    def goal(self, term: Term) -> str:
-        """Like ``literal``, with the arguments resolved, and then the free variables."""
+    def achieve(self, term: Term) -> None:
+        """Hand a subgoal to the machine, with its arguments resolved and its free variables."""
         if type(term) is not Struct or not term.functor.plain or term.annots:
-            return f"*goal_parts({self.resolved(term)})"
+            self.line(f"return m.achieve(f, *goal_parts({self.resolved(term)}), {self.last})")
+            return
         new = [arg for arg in term.args if type(arg) is Var and arg not in self.seen]
         values = [self.temp(self.value(arg)) for arg in term.args]
         free = [value for value, arg in zip(values, term.args, strict=True) if arg in new]
         unknown = [
-            f"type({value}) not in SCALARS"
+            f"type({value}) is not int and type({value}) not in SCALARS"
             for value, arg in zip(values, term.args, strict=True)
-            if arg not in new and not is_plain(arg)
+            if arg not in new and not is_plain(arg) and value not in self.numbers
         ]
-        self.line(f"args = {self.tuple_of(values)}; free = {self.tuple_of(free)}")
+        args, functor = self.tuple_of(values), self.constant(term.functor)
         if unknown:
-            self.line(f"if {' or '.join(unknown)}: args, free = resolve_goal(args)")
-        return f"{self.constant(term.functor)}, args, SELF, free"
+            with self.block(f"if {' or '.join(unknown)}:"):
+                self.line(f"args, free = resolve_goal({args})")
+                self.line(f"return m.achieve(f, {functor}, args, SELF, free, {self.last})")
+        if self.last and term.functor is self.pursued and not free:
+            self.line(f"return m.repeat(f, {args})")
+        else:
+            free_tuple = self.tuple_of(free)
+            self.line(f"return m.achieve(f, {functor}, {args}, SELF, {free_tuple}, {self.last})")
 
     def test(self, formula: Term) -> set[Var]:
         """Go to the next step if the formula holds, and return the variables seen there.
@@ -157,7 +168,7 @@ class Body(Emitter):
 
 def _achieve(out: Body, statement: Struct) -> None:
     with out.step(statement):
-        out.line(f"return m.achieve(f, {out.goal(statement.args[0])}, {out.last})")
+        out.achieve(statement.args[0])
     if out.last:
         out.tails.add(len(out.statements))
 
@@ -358,7 +369,10 @@ def compile_plan(plan: Struct, solver: Solver) -> Code:
     assert type(trigger) is Struct
     annots = label.annots if type(label) is Struct else ()
     out = Body(solver)
-    _write_match(out, trigger.args[0], context, variables(*annots))
+    head = trigger.args[0]
+    if trigger.functor.name == "+!" and type(head) is Struct and head.functor.plain:
+        out.pursued = head.functor
+    _write_match(out, head, context, variables(*annots))
 
     matched, out.in_frame = len(out.slots), True
     out.lines.append("def annotations(v):")
@@ -399,8 +413,7 @@ def _write_match(out: Body, head: Term, context: Term, label_variables: list[Var
         sums: list[Term] = []
         if type(head) is Struct and head.functor.plain:
             head, sums = lift_arithmetic(head)
-            for index, pattern in enumerate(head.args):
-                out.match(pattern, f"args[{index}]")
+            out.match_all(head.args, "args")
             if head.annots:
                 wanted = out.tuple_of([out.quoted(annot) for annot in head.annots])
                 out.loop(f"for _ in match_annots({wanted}, annots, trail):")

@@ -134,7 +134,6 @@ def does_not_hold(error: str, formula: Term) -> Failure:
 
 
 NAMES: Final[dict[str, Any]] = {
-    "NUMBERS": frozenset((int, float)),
     "SCALARS": SCALARS,
     "SELF": SELF,
     "NIL": NIL,
