@@ -151,6 +151,7 @@ class Core:
                 self.step()
         else:  # The first half of a cycle would find nothing to do.
             self.absorb(taken)
+            self.dozing.look()
         for _ in range(FOLLOW_UP + max(0, len(self.events) - waiting)):
             if not (self._has_fresh_work() if was_busy else self.busy):
                 break
