@@ -1,5 +1,6 @@
 """Commands that run many agents on Ray and PostgreSQL."""
 
+import io
 import json
 import os
 import signal
@@ -38,6 +39,8 @@ def run(
     """Run the agents in a folder until Ctrl-C or SIGTERM. SIGHUP starts them afresh from it."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
     try:
         from volition.agent import logs
         from volition.fleet import FleetError
@@ -50,7 +53,6 @@ def run(
     except FleetError as error:
         complain(str(error))
     if stopped_by == signal.SIGHUP:
-        sys.stdout.flush()
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     raise typer.Exit(code)
 
