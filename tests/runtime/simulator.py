@@ -75,6 +75,8 @@ class Author:
             f"look({level}, _)": 2,
             f"?{fact}": 1,
             ".fail": 1,
+            ".done": 0.5,
+            f".print(.count(.intend({any_goal})))": 1,
             ".print(math.random)": 1,
             "for (.range(_J, 1, 80)) { true }": 1,
             f'.at("now +100 ms", {{+!{later}}})': 0.5,
@@ -102,7 +104,17 @@ class Author:
             annots.append(f"finally({{ .print(tidy, {self.plans}); {tidy} }})")
         label = f"@[{', '.join(annots)}] " if annots else ""
         context = self.condition() if self.draw.random() < 0.25 else "true"
-        return f"{label}{trigger} : {context} <- .print(plan, {self.plans}); {self.body(level, 2)}"
+        until = "".join(self.maybe(0.12, f" <: over | {self.pick(('false', self.condition()))}"))
+        body = f".print(plan, {self.plans}); {self.body(level, 2)}"
+        return f"{label}{trigger} : {context}{until} <- {body}"
+
+    def scope(self, level):
+        """A plan for a goal, at times with sub-plans. The comment takes the clause's full stop."""
+        plan = self.plan(f"+!g{level}", level)
+        if self.draw.random() < 0.8:
+            return plan
+        triggers = self.draw.sample((f"+!g{level + 1}", "+a", "-b", "+press(_)", "+t(_, _)"), 2)
+        return f"{plan}. {{ {' '.join(f'{self.plan(t, min(level + 1, GOALS - 1))}.' for t in triggers)} }} //"
 
     def declarations(self, goal):
         annots = [
@@ -124,11 +136,12 @@ class Author:
         yield from self.maybe(0.7, "bdi::approval(ask(_))")
         yield from self.maybe(0.2, f"bdi::ignored(t(2, _)) :- {self.condition()}")
         yield from self.maybe(0.2, f"^!g{self.draw.randrange(GOALS)}[state(S)] <- .print(S)")
+        yield from self.maybe(0.1, "+jag_sleeping <- .print(idle). +jag_awaking <- .print(busy)")
         for level in range(GOALS):
             if self.draw.random() < 0.6:
                 yield from self.declarations(f"g{level}")
             for _ in range(self.draw.randint(1, 2)):
-                yield self.plan(f"+!g{level}", level)
+                yield self.scope(level)
             yield from self.maybe(0.3, self.plan(f"-!g{level}", level))
         for trigger in ("+a", "-b", "+hot(_)", "-t(_, _)", "+press(_)", "+press(1)"):
             yield from self.maybe(0.4, self.plan(trigger, self.draw.randrange(GOALS)))
@@ -254,7 +267,7 @@ class Run(Agent):
     def wind_down(self):
         """Take the plans away and drop everything. All must end, and leave nothing behind."""
         self.kills = 0
-        self.reload("")
+        self.reload("over.")
         for _ in range(200):
             for id in sorted(self.core.scheduler.intentions):
                 self.feed(inputs.Drop(id))

@@ -125,6 +125,11 @@ def test_an_agent_hears_when_it_falls_idle_and_when_it_has_work_again(options):
     assert " ".join(agent.adopt("work").advance("1m").lines[2:]) == "up z zz up done z zz"
 
 
+def test_an_agent_whose_events_wait_for_an_atomic_plan_is_not_idle():
+    source = "!a. @[atomic] +!a <- .wait(100). +!b. +jag_sleeping <- .print(z). +jag_awaking."
+    assert Agent(source).adopt("b").adopt("b").adopt("b").advance("1s").lines == ["z", "z"]
+
+
 def test_agents_are_warned_of_a_stop_that_has_a_delay():
     packs = "+jag_shutting_down(T) <- .print(T). "
     town = Town(

@@ -45,7 +45,8 @@ class Dozing:
         if not self._wanted or core.stopped or core.catching_up:
             return
         table = core.base.table(_ASLEEP)
-        if not table.rows and not core.busy:
+        # Work that an atomic plan holds up is still work.
+        if not (table.rows or core.busy or len(core.events) or core.scheduler.first()):
             core.base.insert(table, Belief(_ASLEEP, (), SELF))
             core.events.post("+", _SLEEPING, (), SELF, _IDLE)
         elif table.rows and self._is_disturbed():
