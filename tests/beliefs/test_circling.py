@@ -54,6 +54,15 @@ def test_a_long_search_that_repeats_a_call_and_ends_is_answered(query):
     assert Agent(RULES).holds(query)
 
 
+def test_an_endless_condition_is_noticed_as_soon_among_many_beliefs(monkeypatch):
+    facts = "+!fill <- for (.range(N, 1, 5000)) { +n(N) }."
+    agent, spent = Agent(RULES + facts).adopt("fill"), []
+    spend = agent.core.solver.spend
+    monkeypatch.setattr(agent.core.solver, "spend", lambda *doing: spent.append(spend(*doing)))
+    agent.core.watcher.watch(parse_term("way(a, z)"), print)
+    assert agent.run().logged("keeps calling itself") and len(spent) < 10_000
+
+
 def test_looking_for_circles_changes_no_answer_of_a_random_program(monkeypatch):
     def literal():
         return f"{draw.choice('pq')}({draw.choice(['X', 'X', 'Y', '1', '2'])})"

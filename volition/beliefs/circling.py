@@ -29,7 +29,11 @@ _SMALL: Final = 50
 
 
 class OutOfFuel(Failure):
-    """A query has used up its budget, or is sure to."""
+    """A query has used up its budget."""
+
+
+class Endless(OutOfFuel):
+    """A query is sure to use up any budget."""
 
 
 class Mark:
@@ -107,9 +111,9 @@ class Spell:
             raise _endless(call)
 
 
-def _endless(call: Call) -> OutOfFuel:
+def _endless(call: Call) -> Endless:
     message = f"{brief(call.goal, 60)} keeps calling itself; does a rule never end?"
-    return OutOfFuel("limit_exceeded", message)
+    return Endless("limit_exceeded", message)
 
 
 def _variant(goal: Struct) -> tuple[Struct, Hashable] | None:

@@ -14,7 +14,7 @@ from functools import partial
 from typing import Final, TypeAlias
 
 from volition.beliefs.base import Belief, Mask, Table, key_of
-from volition.beliefs.circling import Mark, OutOfFuel
+from volition.beliefs.circling import Endless, Mark, OutOfFuel
 from volition.beliefs.solver import DEAD, Goals, Solver
 from volition.beliefs.walking import structures
 from volition.terms.errors import Failure
@@ -24,6 +24,8 @@ from volition.terms.unification import rename, undo, variables
 
 MAX_ROUNDS: Final = 8
 """Conditions that feed on each other's notices may never come to rest, and must not hang us."""
+DOUBT: Final = 5000
+"""Steps on one tree, after which it is tested for having no end."""
 Branch: TypeAlias = "list[Node | tuple[Watch | Node, Term]]"
 """Nodes, and proofs with the watch or negation that counts each."""
 
@@ -175,10 +177,14 @@ class Watcher:
         fuel, mark = solver.fuel, len(solver.trail)
         # A tree may be as large as the beliefs behind it, but not much larger.
         solver.fuel = solver.limit if watch.whole else solver.limit // 50 + 50 * solver.base.size
+        doubt_at = 0 if watch.whole else solver.fuel - DOUBT
         work.append(task)
         try:
             while work:
                 work.pop()()
+                if solver.fuel < doubt_at:
+                    doubt_at = 0
+                    self._refuse_if_endless(watch)
         except OutOfFuel:
             # A rule with endless proofs may still have a first one, which a plain search finds.
             work.clear()
@@ -189,6 +195,18 @@ class Watcher:
         finally:
             solver.fuel = fuel
             solver.reads = None
+
+    def _refuse_if_endless(self, watch: Watch) -> None:
+        """A short plain search can show that a tree will outgrow its budget, however large."""
+        solver = self._solver
+        fuel, solver.fuel, solver.reads = solver.fuel, DOUBT, []
+        try:
+            sum(solver.solve(watch.formula, exhaustive=True))
+        except Failure as failure:
+            if isinstance(failure, Endless):
+                raise
+        finally:
+            solver.fuel, solver.reads = fuel, None
 
     def _plant(self, watch: Watch) -> None:
         if watch.whole:
