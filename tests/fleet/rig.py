@@ -51,7 +51,7 @@ class Cluster:
         self._process = subprocess.Popen(
             [sys.executable, "-P", NODES, self._folder, str(self._workers)],
             cwd=self._folder,
-            env=environment(),
+            env=environment() | {"RAY_TMPDIR": self._folder},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

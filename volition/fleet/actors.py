@@ -16,8 +16,8 @@ from volition.fleet.shard import Shard
 BETWEEN_REPORTS: Final = 0.5
 SILENCE: Final = 8.0
 """Ray does not notice a process that is frozen or stuck, so one this quiet is replaced."""
-FIRST_SILENCE: Final = 120.0
-"""The same before its first report, while it may be waiting for a node."""
+RESTARTING: Final = 120.0
+"""The same while Ray is starting it, or finding a node for it."""
 STOPPING: Final = 20.0
 
 log = structlog.get_logger()
@@ -53,25 +53,25 @@ class Handle:
             self._actor = _ACTOR.remote(self.orders)
 
     async def _hear_reports(self) -> None:
-        async with asyncio.timeout(FIRST_SILENCE) as patience:
+        heard = monotonic()
+        async with asyncio.timeout(RESTARTING) as patience:
             while True:
-                if report := await self._ask():
-                    self.report = report
-                    patience.reschedule(monotonic() + SILENCE)
+                try:
+                    if report := await self._actor.report.remote():
+                        self.report, heard = report, monotonic()
+                        patience.reschedule(heard + SILENCE)
+                except ray.exceptions.ActorUnavailableError:  # Ray knows, and is restarting it.
+                    patience.reschedule(heard + RESTARTING)
+                except ray.exceptions.RayError as error:
+                    self._explain(error)
+                    patience.reschedule(heard + SILENCE)
                 await asyncio.sleep(BETWEEN_REPORTS)
 
-    async def _ask(self) -> Report | None:
-        try:
-            report: Report | None = await self._actor.report.remote()
-            return report
-        except ray.exceptions.ActorUnavailableError:
-            return None
-        except ray.exceptions.RayError as error:
-            if self.report is None and getattr(error, "actor_init_failed", True):
-                advice = "Every node needs the same versions of Python and volition[fleet]."
-                cause = str(error).strip().rpartition("\n")[2]
-                raise FleetError(f"Ray cannot start a shard: {cause}. {advice}") from None
-            return None
+    def _explain(self, error: Exception) -> None:
+        if self.report is None and getattr(error, "actor_init_failed", True):
+            advice = "Every node needs the same versions of Python and volition[fleet]."
+            cause = str(error).strip().rpartition("\n")[2]
+            raise FleetError(f"Ray cannot start a shard: {cause}. {advice}") from None
 
     async def stop(self) -> None:
         """Stop its agents, and then its process."""
