@@ -9,6 +9,11 @@ from volition.runtime.ports import Limits
 from volition.terms.model import struct
 
 PROGRAMS = {
+    "a new goal is desired while its plan is chosen": (
+        "+!main <- !!g(1); .wait(1); !!g(2); .signal({ +e(3) }, type_signal). +e(N) <- .print(N). "
+        "+!g(N) : .count(.desire(g(_))) == 1 <- .print_unifier; .wait(10). +!g(_).",
+        "N=1 3",
+    ),
     "of goals posted together, the first is intended first": (
         "+!main <- for (.range(I, 1, 3)) { !!g(I) }. "
         "+!g(I) : not .intend(g(_)) <- .wait(10); .print(I). +!g(_).",

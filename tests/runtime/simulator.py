@@ -114,7 +114,8 @@ class Author:
         if self.draw.random() < 0.8:
             return plan
         triggers = self.draw.sample((f"+!g{level + 1}", "+a", "-b", "+press(_)", "+t(_, _)"), 2)
-        return f"{plan}. {{ {' '.join(f'{self.plan(t, min(level + 1, GOALS - 1))}.' for t in triggers)} }} //"
+        inner = [self.plan(trigger, min(level + 1, GOALS - 1)) for trigger in triggers]
+        return f"{plan}. {{ {'. '.join(inner)}. }} //"
 
     def declarations(self, goal):
         annots = [

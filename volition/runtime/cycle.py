@@ -49,8 +49,8 @@ class Cycle:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.input: Input | None = None
-        self.choosing = False
-        """Whether the plans for an event are being tried."""
+        self.choosing: Event | None = None
+        """The event whose plans are being tried."""
         self._urgent_cycles = 0
 
     def step(self) -> None:
@@ -104,7 +104,7 @@ class Cycle:
         """How an event would be handled now."""
         core = self._core
         core.solver.refuel()
-        self.choosing = True
+        self.choosing = event
         try:
             if event.relevant.op == "+!":
                 event.free = variables(*event.args)
@@ -116,7 +116,7 @@ class Cycle:
         except (Failure, RecursionError) as error:
             return Choice(event, failure=error if isinstance(error, Failure) else too_large())
         finally:
-            self.choosing = False
+            self.choosing = None
 
     def update_intentions(self, chosen: list[Choice]) -> None:
         """Commit to what was chosen."""

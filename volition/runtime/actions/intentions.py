@@ -8,15 +8,16 @@ from volition.runtime.actions.steps import as_trigger, stepping
 from volition.runtime.core import Core
 from volition.runtime.cycle import INTENTIONS
 from volition.runtime.desires import Goal
+from volition.runtime.effects import Print
 from volition.runtime.events import Event
 from volition.runtime.goal_rules import Signal
 from volition.runtime.intention import DONE, Ending, Frame, Intention
 from volition.runtime.pursuers import Pursuers
 from volition.terms.errors import Failure
-from volition.terms.model import Struct, Term, is_plain, make_list, struct
-from volition.terms.printing import brief
+from volition.terms.model import Struct, Term, Var, deref, is_plain, make_list, struct
+from volition.terms.printing import brief, show
 from volition.terms.syntax import form
-from volition.terms.unification import rename, unifiable
+from volition.terms.unification import rename, resolve, unifiable
 
 
 def _goal_frames(agent: Core, it: Intention, goal: Term) -> list[Frame]:
@@ -94,6 +95,8 @@ def intend(agent: Core, goal: Term, id: Term | None = None) -> Iterator[Match]:
 def desire(agent: Core, goal: Term, id: Term | None = None) -> Iterator[Match]:
     """Each goal that is being pursued, is posted, or is wanted and not achieved."""
     yield from _pursued(agent, goal, id, suspended=True)
+    if (chosen := agent.cycle.choosing) and chosen.relevant.op == "+!":
+        yield goal, rename(chosen.literal)
     yield from ((goal, rename(event.literal)) for event in _posted(agent, goal))
     yield from ((goal, rename(record.term)) for record in _unpursued(agent, goal))
 
@@ -158,6 +161,16 @@ def intention(
                 struct("current"),
             ]
             yield make_list(asked), make_list(found[: len(asked)])
+
+
+@internal_action(".print_unifier")
+def print_unifier(agent: Core) -> None:
+    """Print each variable of the running plan that has a value."""
+    frame = stepping(agent).frame
+    assert frame is not None
+    for name, value in zip(frame.plan.code.names, frame.vars, strict=True):
+        if value is not None and name[0] not in "#_" and type(deref(value)) is not Var:
+            agent.effects.append(Print(f"{name}={show(resolve(value))}\n"))
 
 
 @internal_action(".current_intention")

@@ -68,8 +68,8 @@ def at(agent: Core, when: str, event: Term) -> None:
 
 
 @internal_action(".signal")
-def signal(agent: Core, event: Term) -> None:
-    """Raise an event, such as ``{+alarm}``, without changing any belief."""
+def signal(agent: Core, event: Term, kind: str = "") -> None:
+    """Raise an event, such as ``{+alarm}``, without changing any belief. All kinds are alike."""
     it = stepping(agent)
     agent.events.check_room()
     if type(event) is Struct and event.functor.plain:
