@@ -49,7 +49,7 @@ class Cluster:
     def __enter__(self):
         self._folder = tempfile.mkdtemp(prefix="ray-")  # short, for its sockets' paths
         self._process = subprocess.Popen(
-            [sys.executable, "-P", NODES, self._folder, str(self._workers)],
+            [sys.executable, "-P", NODES, str(self._workers)],
             cwd=self._folder,
             env=environment() | {"RAY_TMPDIR": self._folder},
             stdin=subprocess.PIPE,
