@@ -16,23 +16,32 @@ from volition.beliefs.circling import Mark, OutOfFuel
 from volition.beliefs.solver import Goals
 from volition.runtime.simulation import Simulation, bdi, template
 from volition.terms.errors import Failure
-from volition.terms.model import Functor, Struct, Term, Var, deref
-from volition.terms.syntax import form_name
+from volition.terms.model import Cons, Functor, Struct, Term, Var, deref, is_plain, make_list
+from volition.terms.syntax import RELATIONS, form_name
 from volition.terms.unification import rename, resolve, undo, unify, variables
 
 MAX_ROUNDS: Final = 100
 """How often one pattern's facts are extended. A counter would go on for ever."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Either:
+    """One of these proofs holds."""
+
+    proofs: tuple[Proof, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Not:
     """None of these proofs holds."""
 
     proofs: tuple[Proof, ...]
 
 
-Proof: TypeAlias = "tuple[Struct | Not | None, ...]"
-"""What one answer to a formula rests on: facts, negations, and None for the unknown."""
+Part: TypeAlias = Struct | Either | Not | None
+"""A fact, a choice, a negation, or None for the unknown."""
+Proof: TypeAlias = tuple[Part, ...]
+"""What one answer to a formula rests on."""
 Callers: TypeAlias = tuple[tuple[object, int], ...]
 Choices: TypeAlias = Callable[[Struct, int], Sequence[Term]]
 """The values to try for an argument of a step, where the action model leaves it open."""
@@ -63,13 +72,13 @@ class Grounder:
         self._varying: dict[Functor, bool] = {}
         self._facts: dict[Term, dict[Struct, None]] = {}
         self._readers: dict[Term, dict[Term, None]] = {}
-        self._answered: dict[Term, list[Term]] = {}
+        self._answered: dict[tuple[Term, Callers, bool], list[tuple[Term, Proof]]] = {}
         self._stale: dict[Term, None] = {}
         self._filling: Term | None = None
 
     def proofs(self, formula: Term) -> tuple[Proof, ...]:
         """Each way in which the formula might come to hold."""
-        return tuple(dict.fromkeys(self._unfold(formula, (), loose=False)))
+        return tuple(dict.fromkeys(self._unfold(formula, (), (), loose=False)))
 
     def changers(self, effect: str, pattern: Struct) -> dict[tuple[Struct, Struct], None]:
         """The steps whose ``adds`` or ``deletes`` may match a pattern, each with that match."""
@@ -83,32 +92,10 @@ class Grounder:
             if self._simulation.has_precondition(step):
                 # Twice, because an effect may compute with what only the precondition binds.
                 conditions += [bdi("possible", declared), change]
-            for _ in self._match(conditions):
+            for _ in self._all(conditions, (declared, fact), (), loose=True):
                 for _ in self._complete(step):
                     found[_copy(step), _copy(fact)] = None
         return found
-
-    def _match(self, conditions: Sequence[Struct]) -> Iterator[None]:
-        """Bind the conditions' variables in each way, once however many proofs that way has."""
-        if not conditions:
-            yield None
-            return
-        trail = self._solver.trail
-        mark = len(trail)
-        for answer in self._answers(conditions[0]):
-            self._solver.spend(answer)
-            if unify(conditions[0], rename(answer), trail):
-                yield from self._match(conditions[1:])
-            undo(trail, mark)
-
-    def _answers(self, condition: Struct) -> list[Term]:
-        key = _variant(condition)
-        if key in self._answered:
-            return self._answered[key]
-        found = {_variant(condition): None for _ in self._unfold(condition, (), loose=True)}
-        if self._filling is None:  # until then, more facts may turn up
-            self._answered[key] = list(found)
-        return list(found)
 
     def instances(self, pattern: Struct) -> list[Struct]:
         """The facts matching a pattern that hold now, or that steps might bring about."""
@@ -124,8 +111,10 @@ class Grounder:
 
     def _fill(self) -> None:
         rounds: dict[Term, int] = {}
+        answered = self._answered
         while self._stale:
             key = self._filling = next(iter(self._stale))
+            self._answered = {}  # More facts may turn up, so these answers are for one round only.
             del self._stale[key]
             facts, before = self._facts[key], len(self._facts[key])
             facts.update({f: None for _, f in self.changers("adds", _widen(key)) if f.plain})
@@ -133,7 +122,7 @@ class Grounder:
                 rounds[key] = rounds.get(key, 0) + 1
                 if rounds[key] < MAX_ROUNDS:
                     self._stale.update(self._readers.get(key, {}))
-        self._filling = None
+        self._filling, self._answered = None, answered
 
     def _complete(self, step: Struct) -> Iterator[None]:
         places = [place for place, arg in enumerate(step.args) if variables(arg)]
@@ -146,37 +135,71 @@ class Grounder:
                 yield None
             undo(trail, mark)
 
-    def _unfold(self, formula: Term, callers: Callers, loose: bool) -> Iterator[Proof]:
-        """With ``loose``, the step's arguments are still being found, so tests on them wait."""
+    def _unfold(
+        self, formula: Term, needed: Sequence[Term], callers: Callers, loose: bool
+    ) -> Iterator[Proof]:
+        """Each proof, with at least the variables of the ``needed`` terms bound.
+
+        With ``loose``, the step's arguments are still being found, so tests on them wait.
+        """
         formula = deref(formula)
         name = form_name(formula)
         if type(formula) is not Struct:
             yield (None,)
         elif name == "&":
-            yield from self._all(formula.args, callers, loose)
+            yield from self._all(formula.args, needed, callers, loose)
         elif name == "|":
             for part in formula.args:
-                yield from self._unfold(part, callers, loose)
+                yield from self._unfold(part, needed, callers, loose)
         elif loose and name not in (None, "=", "=..") and (name == "not" or variables(formula)):
             yield ()
         elif name == "not":
-            proofs = tuple(self._unfold(formula.args[0], callers, loose))
+            proofs = tuple(self._unfold(formula.args[0], (), callers, loose))
             if () not in proofs:
                 yield (Not(proofs),) if proofs else ()
         elif not self._varies(formula):
             yield from self._ask(formula)
         elif formula.functor.plain and not self._solver.base.table(formula.functor).derive:
-            yield from self._literal(formula, callers, loose)
+            yield from self._literal(formula, needed, callers, loose)
         else:
             yield self._unknown(formula)
 
-    def _all(self, parts: Sequence[Term], callers: Callers, loose: bool) -> Iterator[Proof]:
+    def _all(
+        self, parts: Sequence[Term], needed: Sequence[Term], callers: Callers, loose: bool
+    ) -> Iterator[Proof]:
         if not parts:
             yield ()
             return
-        for first in self._unfold(parts[0], callers, loose):
-            for rest in self._all(parts[1:], callers, loose):
-                yield first + rest
+        first, others = parts[0], parts[1:]
+        is_test = form_name(first) in RELATIONS
+        prove = self._unfold if is_test else self._distinct
+        for proof in prove(first, (*needed, *others), callers, loose):
+            for rest in self._all(others, needed, callers, loose):
+                yield proof + rest
+
+    def _distinct(
+        self, formula: Term, needed: Sequence[Term], callers: Callers, loose: bool
+    ) -> Iterator[Proof]:
+        """As ``_unfold``, with one proof for all that bind the needed variables alike.
+
+        Otherwise a join would repeat all that follows for each value that nothing else uses.
+        """
+        own, trail = variables(formula), self._solver.trail
+        later = set(variables(*needed)) if own else set()
+        shared = make_list([var for var in own if var in later])
+        key = (_variant(Cons(formula, shared)) if own else resolve(formula), callers, loose)
+        if (answers := self._answered.get(key)) is None:
+            found: dict[Term, dict[Proof, None]] = {}
+            for proof in self._unfold(formula, (shared,), callers, loose):
+                found.setdefault(_variant(shared), {})[() if loose else proof] = None
+            answers = [(values, _either(tuple(proofs))) for values, proofs in found.items()]
+            self._answered[key] = answers
+        mark = len(trail)
+        for values, proof in answers:
+            self._solver.spend(formula)
+            if unify(shared, rename(values), trail):
+                yield proof
+            undo(trail, mark)
 
     def _ask(self, formula: Term) -> Iterator[Proof]:
         try:
@@ -187,7 +210,9 @@ class Grounder:
         except Failure:
             yield (None,)
 
-    def _literal(self, literal: Struct, callers: Callers, loose: bool) -> Iterator[Proof]:
+    def _literal(
+        self, literal: Struct, needed: Sequence[Term], callers: Callers, loose: bool
+    ) -> Iterator[Proof]:
         solver = self._solver
         mark = len(solver.trail)
         try:
@@ -212,11 +237,14 @@ class Grounder:
         fluent = literal.functor in self._fluents
         for rule in solver.candidates(table, literal.args) if table.irregular or not fluent else ():
             for rest in () if fluent and rule.plain else solver.resolve_with(literal, rule, None):
-                yield from self._all(_listed(rest), (*callers, (caller, literal.size)), loose)
+                inside = (*callers, (caller, literal.size))
+                yield from self._all(_listed(rest), needed, inside, loose)
             undo(solver.trail, mark)
 
     def _varies(self, formula: Struct) -> bool:
         functor = formula.functor
+        if form_name(formula) in RELATIONS and all(is_plain(deref(arg)) for arg in formula.args):
+            return False
         if not functor.plain or functor.name == "held":
             return bool(self._fluents_read(formula))
         if functor not in self._varying:
@@ -229,6 +257,12 @@ class Grounder:
     def _unknown(self, formula: Struct) -> Proof:
         self.opaque.update(dict.fromkeys(self._fluents_read(formula)))
         return (None,)
+
+
+def _either(proofs: tuple[Proof, ...]) -> Proof:
+    if () in proofs:
+        return ()
+    return proofs[0] if len(proofs) == 1 else (Either(proofs),)
 
 
 def _listed(goals: Goals) -> list[Term]:
@@ -248,6 +282,8 @@ def _copy(literal: Struct) -> Struct:
 
 def _variant(term: Term) -> Term:
     """The same for terms that differ only in the names of their variables."""
+    if is_plain(term):
+        return term
     return rename(term, {var: _numbered(n) for n, var in enumerate(variables(term))})
 
 

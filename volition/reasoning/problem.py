@@ -13,7 +13,7 @@ from typing import Final
 
 from volition.reasoning import briefing
 from volition.reasoning.client import count_tokens
-from volition.reasoning.grounding import Grounder, Not
+from volition.reasoning.grounding import Either, Grounder, Not, Part
 from volition.reasoning.menu import Menu, Schema, record
 from volition.reasoning.objects import Objects
 from volition.reasoning.replies import Reply
@@ -225,8 +225,10 @@ class Problem:
         return state
 
 
-def _formula(part: Struct | Not | None) -> Term | None:
+def _formula(part: Part) -> Term | None:
     """A part of a proof as a fact or its negation, if it is as simple as that."""
+    if isinstance(part, Either):
+        return None
     if not isinstance(part, Not):
         return part
     match part.proofs:

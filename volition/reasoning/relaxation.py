@@ -6,11 +6,11 @@ grown back from the goal, so it also tells which steps are relevant at all.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
-from volition.reasoning.grounding import Grounder, Not, Proof
+from volition.reasoning.grounding import Either, Grounder, Not, Part, Proof
 from volition.runtime.simulation import NOW, Simulation, State, bdi, template
 from volition.terms.model import Struct, Term
 
@@ -49,11 +49,12 @@ class Relaxation:
         self._numbers: dict[Struct, int] = {}
         self._facts: dict[tuple[Struct, bool], int] = {}
         self._combined: dict[tuple[frozenset[int], bool], int] = {}
+        self._groups: dict[tuple[Either | Not, bool], int] = {}
         self._unexplained: list[tuple[Struct, bool]] = []
         simulation.enter(NOW)
         proofs = grounder.proofs(goal)
         self._goal = self._any(proofs, True)
-        self._wanted = {part for proof in proofs for part in proof if type(part) is Struct}
+        self._wanted = set(_facts_in(proofs))
         self._spoils: dict[int, list[int]] = {}
         self._explain()
         self._now = {n for (f, holds), n in self._facts.items() if simulation.believed(f) == holds}
@@ -159,13 +160,15 @@ class Relaxation:
         nodes = [self._combine([self._part(p, holds) for p in proof], holds) for proof in proofs]
         return self._combine(nodes, every=not holds)
 
-    def _part(self, part: Struct | Not | None, holds: bool) -> int:
+    def _part(self, part: Part, holds: bool) -> int:
         self._simulation.pace()
         if part is None:
             return ALWAYS
-        return (
-            self._any(part.proofs, not holds) if isinstance(part, Not) else self._fact(part, holds)
-        )
+        if isinstance(part, Struct):
+            return self._fact(part, holds)
+        if (part, holds) not in self._groups:
+            self._groups[part, holds] = self._any(part.proofs, holds != isinstance(part, Not))
+        return self._groups[part, holds]
 
     def _fact(self, fact: Struct, holds: bool) -> int:
         if (fact, holds) not in self._facts:
@@ -194,3 +197,13 @@ class Relaxation:
     def _join(self, node: int, part: int) -> None:
         self._parts[node].append(part)
         self._users[part].append(node)
+
+
+def _facts_in(proofs: Iterable[Proof]) -> Iterator[Struct]:
+    """The facts that are needed to hold, in one proof or another."""
+    for proof in proofs:
+        for part in proof:
+            if isinstance(part, Struct):
+                yield part
+            elif isinstance(part, Either):
+                yield from _facts_in(part.proofs)
