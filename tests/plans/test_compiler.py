@@ -45,3 +45,18 @@ def test_a_long_sum_compiles():
 def test_a_number_cannot_be_squared_past_the_limit_on_digits():
     agent = Agent("!grow(2). +!grow(N) <- !grow(N * N + 1).")
     assert agent.logged("4,000 digits")
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["p(1)", "p(3)", "p(A)", "p(A + 5)", "p(_)", "p(Free)", "q(A)", "q(Free)", "q(2)", "r(X, X)"],
+)
+def test_a_negation_is_the_same_in_a_plan_and_in_a_rule_and_binds_nothing(condition):
+    agent = Agent(f"""p(1). p(2). q(X) :- p(X) & X < 2. r(1, 2).
+    lacks(A, Free) :- not {condition}.
+    +!ruled(A, Free) <- if (lacks(A, Free)) {{ .print(no) }} else {{ .print(yes) }}.
+    +!compiled(A, Free) <- if (not {condition}) {{ .print(no) }} else {{ .print(yes) }};
+        not .ground(Free).
+    """)
+    agent.adopt("ruled(1, _)").adopt("compiled(1, _)")
+    assert agent.lines in (["no", "no"], ["yes", "yes"]) and not agent.logs

@@ -157,6 +157,18 @@ def test_blocks_are_moved_where_only_their_places_are_sensed():
     assert (len(plan), plan[2:]) == (5, ["move(c,d)", "move(b,c)", "move(a,b)"])
 
 
+def test_a_join_of_open_lookups_is_not_unfolded_for_each_combination_of_answers():
+    source = """bdi::goal(g)[improvise([start, fill])].
+    bdi::achieved(g) :- running.
+    bdi::possible(start) :- full(a, _) & full(b, _) & full(c, _) & full(d, _) & full(e, _).
+    bdi::adds(start, running).
+    bdi::possible(fill(Kind, N)) :- .member(Kind, [a, b, c, d, e]) & .range(N, 1, 30).
+    bdi::adds(fill(Kind, N), full(Kind, N)).
+    full(a, 1). full(b, 2). full(c, 3). full(d, 4)."""
+    plan = Agent(source, actions=["start/0", "fill/2"]).plan("g")
+    assert (plan[0][:6], plan[1:]) == ("fill(e", ["start"])
+
+
 def test_an_action_that_is_not_listed_is_not_used():
     plant = Plant(FULL.replace("door, reset,", "door,"))
     assert plant.plan('cool("a")') == NO_PLAN

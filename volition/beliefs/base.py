@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from heapq import merge
 from operator import attrgetter, itemgetter
-from typing import TYPE_CHECKING, Final, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from volition.beliefs.walking import lift_arithmetic
 from volition.terms.model import SCALARS, Functor, Struct, Term, is_plain
@@ -130,6 +130,8 @@ class Index:
         bucket = self._buckets.get(key, ())
         if not self._open:
             return bucket
+        if not bucket and len(self._open) < FEW:
+            return tuple(self._open)
         if len(bucket) + len(self._open) < FEW:
             return sorted([*bucket, *self._open], key=_RANK)
         return merge(bucket, self._open, key=_RANK) if bucket else self._open
@@ -153,8 +155,9 @@ def known(args: tuple[Term, ...]) -> tuple[Mask, Key]:
     """The positions and values of the arguments that an index can look up."""
     mask: Mask = ()
     key: Key = ()
+    arg: Any
     for position, arg in enumerate(args):
-        if isinstance(arg, (int, str, float)) or arg.plain:
+        if type(arg) in SCALARS or arg.plain:
             mask += (position,)
             key += (arg,)
     return mask, key

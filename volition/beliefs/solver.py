@@ -5,9 +5,10 @@ The search keeps its own stack, so rules may call each other as deeply as the bu
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sized
+from collections.abc import Hashable, Iterable, Iterator
 from enum import Enum
-from typing import Final, Literal, TypeAlias
+from types import GeneratorType
+from typing import Any, Final, Literal, TypeAlias
 
 from volition.beliefs.arithmetic import calculate, relate
 from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
@@ -138,9 +139,11 @@ class Solver:
             elif type(goals) is tuple:
                 goal, rest = goals
                 mark = len(trail)
-                if isinstance(goal, Mark):
+                if type(goal) is Var:
+                    goal = deref(goal)
+                if type(goal) is not Struct and isinstance(goal, Mark):
                     goals = _pass(goal, rest, choices, mark)
-                elif type(goal := deref(goal)) is Struct and goal.functor is NOT:
+                elif type(goal) is Struct and goal.functor is NOT:
                     goals = (goal.args[0], (Refute(len(choices)), None))
                     choices.append((iter((rest,)), mark))
                 else:
@@ -201,15 +204,24 @@ class Solver:
             table = self.base.table(functor)
         if table.derive:
             return (table.derive(self, tuple(map(self.evaluate, goal.args))), rest)
-        args = tuple([self.evaluate(arg) for arg in goal.args])
-        beliefs = self.candidates(table, args)
+        args = goal.args if goal.plain and not self.spelling else self._arguments(goal)
+        beliefs: Any = self.candidates(table, args)
         if not beliefs:
             return DEAD
-        if isinstance(beliefs, Sized) and len(beliefs) == 1 and not goal.annots:
+        if goal.annots:
+            annotated = Struct(functor, args, self.literal(goal).annots)
+            return self._annotated_resolutions(annotated, beliefs, rest)
+        if type(beliefs) is not GeneratorType and len(beliefs) == 1:
             # With no choice to come back to, a recursion leaves nothing behind at each level.
-            return self._apply(args, next(iter(beliefs)), rest, {})
-        annots = self.literal(goal).annots if goal.annots else ()
-        return self._resolutions(Struct(functor, args, annots), beliefs, rest)
+            (only,) = beliefs
+            return self._apply(args, only, rest, {})
+        return self._resolutions(goal, args, beliefs, rest)
+
+    def _arguments(self, term: Struct) -> Key:
+        args = []
+        for arg in term.args:  # A comprehension costs as much as a call.
+            args.append(arg if type(arg) in SCALARS and not self.spelling else self.evaluate(arg))
+        return tuple(args)
 
     def _open(self, goal: Struct, rest: Goals) -> Next:
         literal = self.literal(goal)
@@ -238,11 +250,23 @@ class Solver:
             self.reads.append((table, mask, key))
         return table.lookup(mask, key, self.spelling)
 
-    def _resolutions(self, goal: Struct, beliefs: Iterable[Belief], rest: Goals) -> Iterator[Goals]:
+    def _resolutions(
+        self, goal: Struct, args: Key, beliefs: Iterable[Belief], rest: Goals
+    ) -> Iterator[Goals]:
+        trail, mark = self.trail, len(self.trail)
+        for belief in beliefs:
+            self.spend(goal)
+            if (goals := self._apply(args, belief, rest, {})) is not DEAD:
+                yield goals
+            undo(trail, mark)
+
+    def _annotated_resolutions(
+        self, goal: Struct, beliefs: Iterable[Belief], rest: Goals
+    ) -> Iterator[Goals]:
         trail, mark = self.trail, len(self.trail)
         for belief in beliefs:
             for goals in self.resolve_with(goal, belief, rest):
-                bound = [(var, var.value) for var in trail[mark:]] if goal.annots else ()
+                bound = [(var, var.value) for var in trail[mark:]]
                 yield goals
                 # Backtracking has freed these, and the same belief's next annotation needs them.
                 for var, value in bound:
@@ -317,6 +341,14 @@ class Solver:
                 return table.lookup(mask, key)
         return self._instances(table, mask, key)
 
+    def lacks(self, table: Table, mask: Mask, key: Key) -> bool:
+        """For compiled plans: whether ``facts`` has no answer. Binds nothing."""
+        mark = len(self.trail)
+        for _ in self.facts(table, mask, key):
+            undo(self.trail, mark)
+            return False
+        return True
+
     def _instances(self, table: Table, mask: Mask, key: Key) -> Iterator[Belief]:
         given = dict(zip(mask, key, strict=True))
         args = tuple([given.get(position, Var()) for position in range(table.functor.arity)])
@@ -327,7 +359,7 @@ class Solver:
         """The structure with its arguments and annotations computed."""
         if term.plain and not self.spelling:
             return term
-        args = tuple([self.evaluate(arg) for arg in term.args])
+        args = self._arguments(term)
         if not term.annots and term.functor.plain:
             return Struct(term.functor, args)
         annots = [self.literal(a) if type(a) is Struct else resolve(a) for a in term.annots]
@@ -337,7 +369,7 @@ class Solver:
         """The term resolved, with its arithmetic and functions computed. Formulas stay as is."""
         while type(term) is Var and term.value is not None:
             term = term.value
-        if isinstance(term, (int, str, float)) or term.plain:
+        if type(term) in SCALARS or term.plain:  # type: ignore[union-attr]
             return term
         if type(term) is Cons:
             return map_list(term, self.evaluate)

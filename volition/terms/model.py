@@ -9,7 +9,7 @@ are equal, which is what indexes and compiled plans rely on.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import ClassVar, Final, TypeAlias
+from typing import Any, ClassVar, Final, TypeAlias
 from weakref import WeakValueDictionary
 
 from volition.terms.errors import Failure
@@ -25,6 +25,8 @@ OPERATOR: Final = "#operator"
 """The namespace of arithmetic, and of literals whose parts are still variables."""
 
 SCALARS: Final = frozenset((int, float, str))
+"""``type(term) in SCALARS`` costs a fraction of an ``isinstance`` that fails, though it tells a
+type checker nothing."""
 
 
 class Functor:
@@ -97,8 +99,9 @@ class Struct:
         if annots:
             plain = False
             args += annots
+        part: Any
         for part in args:
-            if isinstance(part, (int, str, float)):
+            if type(part) in SCALARS:
                 size += 1
             else:
                 plain = plain and part.plain
@@ -152,15 +155,15 @@ class Cons:
 
     __slots__ = ("_hash", "depth", "head", "plain", "size", "tail")
 
-    def __init__(self, head: Term, tail: Term) -> None:
-        self.head = head
-        self.tail = tail
+    def __init__(self, head: Any, tail: Any) -> None:
+        self.head: Term = head
+        self.tail: Term = tail
         self._hash = 0
-        if isinstance(head, (int, str, float)):
+        if type(head) in SCALARS:
             plain, depth, size = True, 1, 1
         else:
             plain, depth, size = head.plain, head.depth + 1, head.size
-        if not isinstance(tail, (int, str, float)):
+        if type(tail) not in SCALARS:
             plain = plain and tail.plain
             size += tail.size
             below = tail.depth if type(tail) is Cons else tail.depth + 1
@@ -280,7 +283,7 @@ def check_headroom(*terms: Term) -> None:
 
 def is_plain(term: Term) -> bool:
     """Whether the term unifies with another plain term exactly when the two are equal."""
-    return isinstance(term, (int, str, float)) or term.plain
+    return type(term) in SCALARS or term.plain  # type: ignore[union-attr]
 
 
 def deref(term: Term) -> Term:

@@ -35,7 +35,7 @@ NEGATED: Final = Functor.of("~", 1, OPERATOR)
 """``~P``."""
 ANNOTATED: Final = Functor.of("[]", 1, OPERATOR)
 """``P[a]``: the variable is the argument, and the annotations are this term's own."""
-OPEN_LITERALS: Final = (IN_NAMESPACE, NEGATED, ANNOTATED)
+OPEN_LITERALS: Final = frozenset((IN_NAMESPACE, NEGATED, ANNOTATED))
 
 
 def form(name: str, *parts: Term) -> Struct:

@@ -6,7 +6,6 @@ from typing import TypeAlias
 from volition.terms.model import (
     DEFAULT,
     INTERNAL,
-    OPERATOR,
     SCALARS,
     SYNTAX,
     Collection,
@@ -83,11 +82,15 @@ def match_head(
     ``fresh`` gains what each of the head's variables stands for, ready to rename the body with.
     """
     for index, pattern in enumerate(patterns):
-        value = deref(values[index])
+        value = values[index]
+        if type(value) is Var:
+            value = deref(value)
         if type(pattern) is Var and pattern not in fresh:
             fresh[pattern] = value
             continue
-        if type(pattern) is Cons and type(value) is Cons and not pattern.plain:
+        if type(pattern) in SCALARS and type(value) is not Var:
+            fits = value == pattern
+        elif type(pattern) is Cons and type(value) is Cons and not pattern.plain:
             fits = match_head((pattern.head, pattern.tail), (value.head, value.tail), fresh, trail)
         elif type(pattern) is Struct and type(value) is Struct and _is_bare(pattern, value):
             same = pattern.functor is value.functor
@@ -113,7 +116,8 @@ def unifiable(left: Term, right: Term) -> bool:
 
 
 def _bind(var: Var, value: Term, trail: Trail) -> bool:
-    if isinstance(value, (Struct, Cons)) and not value.plain and var in variables(value):
+    is_open = (type(value) is Struct or type(value) is Cons) and not value.plain
+    if is_open and var in variables(value):
         return False
     var.value = value
     trail.append(var)
@@ -277,13 +281,24 @@ def _substitute(term: Term, fresh: dict[Var, Term] | None) -> Term:
                 copy = fresh[term] = Var(term.name)
             return copy
         term = term.value
-    if isinstance(term, (int, str, float)) or term.plain:
+    if type(term) in SCALARS or term.plain:  # type: ignore[union-attr]
         return term
+    if type(term) is not Struct or term.annots or term.functor in OPEN_LITERALS:
+        return _substitute_in_other(term, fresh)
+    args = []
+    for arg in term.args:
+        if type(arg) is Var and fresh and arg.value is None and arg in fresh:
+            args.append(fresh[arg])
+        else:
+            args.append(arg if type(arg) in SCALARS else _substitute(arg, fresh))
+    return Struct(term.functor, tuple(args))
+
+
+def _substitute_in_other(term: Term, fresh: dict[Var, Term] | None) -> Term:
+    """Apart from ``_substitute``, whose every call would otherwise pay for these closures."""
     if type(term) is Struct:
-        args = tuple([a if type(a) in SCALARS else _substitute(a, fresh) for a in term.args])
-        if term.annots or term.functor.ns == OPERATOR:
-            return rebuild(term.functor, args, [_substitute(a, fresh) for a in term.annots])
-        return Struct(term.functor, args)
+        args = tuple([_substitute(arg, fresh) for arg in term.args])
+        return rebuild(term.functor, args, [_substitute(annot, fresh) for annot in term.annots])
     if type(term) is Cons:
         return map_list(term, lambda item: _substitute(item, fresh))
     if type(term) is Collection and fresh is not None:

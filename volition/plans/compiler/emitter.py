@@ -329,7 +329,7 @@ class Emitter:
             return True
         if name == "=":
             return self._equate(*goal.args)
-        return goal.functor.plain and not goal.annots and goal != FALSE and self._look_up(goal)
+        return self._look_up(goal.args[0], True) if name == "not" else self._look_up(goal)
 
     def _compare(self, name: str, operands: tuple[Term, ...]) -> None:
         left, right = names = [self.temp(self.value(operand, kept=False)) for operand in operands]
@@ -359,8 +359,10 @@ class Emitter:
             self.match(left, self.temp(self.value(right)))
         return True
 
-    def _look_up(self, goal: Struct) -> bool:
+    def _look_up(self, goal: Term, negated: bool = False) -> bool:
         """A literal whose arguments are each either known, or a new variable of its own."""
+        if type(goal) is not Struct or not goal.functor.plain or goal.annots:
+            return False
         new = {
             arg: position
             for position, arg in enumerate(goal.args)
@@ -368,11 +370,15 @@ class Emitter:
         }
         mask = tuple(position for position in range(len(goal.args)) if position not in new.values())
         given = [goal.args[position] for position in mask]
-        if not self.seen.issuperset(variables(*given)):
+        if goal in (TRUE, FALSE) or not self.seen.issuperset(variables(*given)):
             return False
         table = self.constant(self.solver.base.table(goal.functor))
         key = self.tuple_of([self.resolved(arg) for arg in given])
-        rows = f"solver.facts({table}, {self.constant(mask)}, {key})"
+        query = f"{table}, {self.constant(mask)}, {key}"
+        if negated:
+            self.require(f"solver.lacks({query})")
+            return True
+        rows = f"solver.facts({query})"
         self.loop(
             f"for row in {rows if mask else f'{rows} if {table}.irregular else {table}.rows'}:"
         )
