@@ -27,6 +27,8 @@ _LOCALLY: Final = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this keeps Ray to loopback
     "RAY_AUTH_MODE": "token",  # or any user of this machine could have Ray run their code
 }
+_ORDINARY_PRIORITY: Final = {"RAY_worker_niceness": "0"}
+"""Ray gives its workers a low priority, at which any busy process would hold a reflex up."""
 _OBJECT_STORE: Final = 80 * 2**20
 """Near Ray's least. A fleet keeps only its orders there."""
 
@@ -55,7 +57,7 @@ def _for_cluster(address: str, fleet: Path) -> dict[str, object]:
     if address != "auto":
         _knock(address)
     shipped = {"working_dir": str(fleet), "excludes": [PRIVATE, "__pycache__", ".git", ".venv"]}
-    return {"address": address, "runtime_env": shipped}
+    return {"address": address, "runtime_env": shipped | {"env_vars": _ORDINARY_PRIORITY}}
 
 
 def _knock(address: str) -> None:
@@ -81,7 +83,7 @@ def _for_this_machine(stack: ExitStack) -> dict[str, object]:
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_AUTH_TOKEN": secrets.token_hex(),
     }
-    stack.enter_context(_environment(_LOCALLY | own))
+    stack.enter_context(_environment(_LOCALLY | _ORDINARY_PRIORITY | own))
     return {
         "address": "local",
         "include_dashboard": False,
