@@ -13,7 +13,7 @@ from volition.runtime.revision import BDI
 from volition.runtime.waiting import bind_copy
 from volition.terms.convert import NULL
 from volition.terms.errors import Failure
-from volition.terms.model import Functor, Struct, Term, Var, check_headroom, deref, is_plain
+from volition.terms.model import Functor, Struct, Term, Var, check_headroom, deref
 from volition.terms.printing import brief
 from volition.terms.unification import rename, variables
 
@@ -91,7 +91,7 @@ class Acting:
         ):
             shorter = Functor.of(functor.name, functor.arity - 1, functor.ns)
             result, action = step.args[-1], Struct(shorter, step.args[:-1])
-        if not is_plain(action):
+        if not action.plain:
             if free := variables(*action.args):
                 raise Failure("action_failed", f"{free[0].name} has no value in {brief(step)}")
             action = Struct(action.functor, tuple(map(rename, action.args)))

@@ -309,7 +309,7 @@ class Machine:
         """An action or a tool. ``expected`` is the event that the next step waits for."""
         if type(action) is Struct and not action.functor.plain:
             return self._run_body(f, action)
-        if action != TRUE:
+        if type(action) is not Struct or action.functor is not TRUE.functor:
             self._core.acting.act(self.it, action)
         if expected is not None:
             self._core.waits.expect(self.it, expected)

@@ -137,7 +137,7 @@ class Restorer:
                 core.saver.obsolete.setdefault("readings", {})[str(id)] = None
                 continue
             args = None if row["args"] is None else terms.all(row["args"])
-            device = Device(id, percept, terms.all(row["key"]), args, *row["due"])
+            device = Device(id, percept, terms.all(row["key"]), args, *row.get("due", ()))
             core.perception.restore(device)
         for id, row, terms in numbered(self._rows, "history"):
             sample = Sample(id, row["series"], row["time"], terms.all(row["args"]))

@@ -264,12 +264,14 @@ def _outgoing(held: Outgoing, out: Encoder) -> Row:
 
 
 def _device(device: Device, out: Encoder) -> Row:
-    return {
+    row: Row = {
         "percept": device.percept.name,
         "key": out.all(device.key),
         "args": None if device.args is None else out.all(device.args),
-        "due": [device.stale_at, device.unknown_at],
     }
+    if device.stale_at is not None or device.unknown_at is not None:
+        row["due"] = [device.stale_at, device.unknown_at]
+    return row
 
 
 def _sample(sample: Sample, out: Encoder) -> Row:

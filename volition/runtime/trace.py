@@ -127,7 +127,7 @@ class Trace:
         frame, plans = it.frame, entry["plans"]
         while frame is not None and len(plans) < MAX_FRAMES:
             plan, relevant = frame.plan, frame.relevant
-            if relevant.op == BRANCH and it.waiters:
+            if it.waiters and relevant.op == BRANCH:
                 it = next(iter(it.waiters))
                 entry["intention"], frame = it.id, it.frame
                 continue

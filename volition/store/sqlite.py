@@ -5,9 +5,10 @@ import os
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from time import monotonic
 from typing import Final, TypeVar
@@ -20,6 +21,8 @@ WAL_LIMIT: Final = 8 * 2**20
 """The size in bytes that the write-ahead log shrinks back to after a large commit."""
 CHECKPOINT_PAGES: Final = 300
 """A checkpoint holds up the commit that causes it. At SQLite's 1,000 pages that takes 6 ms."""
+GROUP: Final = 12
+"""Rows to a statement. Each statement lets go of the interpreter's lock, and takes it again."""
 SLOW_SECONDS: Final = 0.005
 T = TypeVar("T")
 
@@ -83,13 +86,21 @@ class SqliteStore(Storage):
 
     def _replace(self, changes: Changes) -> None:
         for table, rows in changes.items():
-            kept: Iterable[tuple[str, str | None]] = rows.items()
+            kept: Collection[tuple[str, str | None]] = rows.items()
             # Deleting first makes room, so that fewer pages are split and then merged again.
             if None in rows.values():
                 gone = [(key,) for key, value in kept if value is None]
-                self._db.executemany(f"DELETE FROM {table} WHERE key = ?", gone)
+                self._each(f"DELETE FROM {table} WHERE key IN ({{}})", "?", gone)
                 kept = [row for row in kept if row[1] is not None]
-            self._db.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)
+            self._each(f"REPLACE INTO {table} VALUES {{}}", "(?, ?)", kept)
+
+    def _each(self, statement: str, marks: str, rows: Collection[tuple[object, ...]]) -> None:
+        """Run a statement on all the rows, ``GROUP`` at a time while there are that many."""
+        left = iter(rows)
+        for _ in range(len(rows) // GROUP):
+            values = [*chain.from_iterable(islice(left, GROUP))]
+            self._db.execute(statement.format(",".join([marks] * GROUP)), values)
+        self._db.executemany(statement.format(marks), left)
 
     async def _sync(self) -> None:
         # Only the wait for a slow disk leaves the event loop. For a fast one the hand-over would

@@ -2,7 +2,9 @@
 
 number, string   themselves
 list             ``["l", item, ...]``, or ``["t", item, ..., tail]`` with a tail
-structure        ``["s", name, arg, ...]``; where it has a namespace, a sign or annotations,
+structure        ``["s", name, arg, ...]``, with "p" for "s" if its one annotation is
+                 ``source(percept)``, and "o" if that is the agent's own, ``source(self)``;
+                 where it has a namespace, a sign or other annotations,
                  ``["x", name, namespace, negated, [arg, ...], [annotation, ...]]``
 variable         ``["v", n]``, where cell n is ``["v", name]`` or ``["v", name, value]``
 collection       ``["c", n]``, where cell n is ``["c", kind, key, value, ...]``
@@ -28,11 +30,7 @@ from volition.terms.model import (
     make_list,
 )
 
-_USUAL: Final = {
-    id(SOURCE_SELF): ["s", "source", ["s", "self"]],
-    id(SOURCE_PERCEPT): ["s", "source", ["s", "percept"]],
-}
-"""Nearly every belief and event has one of these annotations."""
+_SOURCES: Final[dict[str, tuple[Term, ...]]] = {"p": (SOURCE_PERCEPT,), "o": (SOURCE_SELF,)}
 
 
 def dumps(row: object) -> str:
@@ -75,7 +73,7 @@ class Encoder:
     def term(self, term: Term) -> Any:
         """Encode one term."""
         if type(term) is Struct:
-            return _USUAL.get(id(term)) or self.parts(term.functor, term.args, term.annots)
+            return self.parts(term.functor, term.args, term.annots)
         if isinstance(term, (int, str, float)):
             return term
         if isinstance(term, (Var, Collection)):
@@ -91,8 +89,9 @@ class Encoder:
 
     def parts(self, functor: Functor, args: Sequence[Term], annots: tuple[Term, ...]) -> Any:
         """Encode a structure that has not been built."""
-        if functor.ns == DEFAULT and not functor.negated and not annots:
-            return ["s", functor.name, *self.all(args)]
+        tag = _source_tag(annots) if annots else "s"
+        if tag and functor.ns == DEFAULT and not functor.negated:
+            return [tag, functor.name, *self.all(args)]
         return ["x", functor.name, functor.ns, functor.negated, self.all(args), self.all(annots)]
 
     def cells(self) -> list[Any]:
@@ -108,6 +107,13 @@ class Encoder:
             else:
                 cells.append(["v", shared.name, self.term(shared.value)])
         return cells
+
+
+def _source_tag(annots: tuple[Term, ...]) -> str | None:
+    for tag, source in _SOURCES.items():
+        if annots == source:
+            return tag
+    return None
 
 
 class Decoder:
@@ -140,8 +146,9 @@ class Decoder:
         if isinstance(data, (int, str, float)):
             return data
         match data[0]:
-            case "s":
-                return Struct(Functor.of(data[1], len(data) - 2), self.all(data[2:]))
+            case "s" | "p" | "o" as tag:
+                functor = Functor.of(data[1], len(data) - 2)
+                return Struct(functor, self.all(data[2:]), _SOURCES.get(tag, ()))
             case "x":
                 _, name, ns, negated, args, annots = data
                 functor = Functor.of(name, len(args), ns, negated)

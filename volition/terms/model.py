@@ -277,7 +277,7 @@ def too_large(depth: int = MAX_DEPTH) -> Failure:
 def check_headroom(*terms: Term) -> None:
     """Refuse a term that is too deep for the runtime to wrap in its own, as storing it does."""
     for term in terms:
-        if not isinstance(term, (int, str, float)) and term.depth > MAX_DEPTH - 8:
+        if type(term) not in SCALARS and term.depth > MAX_DEPTH - 8:  # type: ignore[union-attr]
             raise too_large()
 
 
