@@ -82,9 +82,10 @@ def folder(tmp_path):
     return folder
 
 
-def test_memories_move_too_and_a_running_agent_does_not(folder, database):
+def test_memories_move_too_and_a_running_agent_does_not(folder, postgres, database):
     assert "volition move" in volition("run", folder, "--store", database).stderr
-    assert volition("move", folder, "--to", database).returncode == 0
+    for place in (postgres.new_database(), database):
+        assert "moved to" in volition("move", folder.parent, "--to", place).stdout
     with Daemon(folder) as daemon:
         assert volition("remember", folder, "The pump is new.").stdout == "2 remembered\n"
         assert "is running" in volition("move", folder, "--to", "sqlite").stderr

@@ -28,6 +28,7 @@ def table(tmp_path, text):
         "\n" + CLEAN.replace("\n", ",,\n") + ",,,\n\n",
         'Name, Upper limit, Street \n oslo , 4.5, "Storgata 1, 0155"\nköln, , Ring',
         "name;upper_limit;street\noslo;4.5;Storgata 1, 0155\nköln;;Ring\n",
+        "sep=,\n" + CLEAN,
         "name\tupper_limit\tstreet\noslo\t4.5\tStorgata 1, 0155\nköln\t\tRing\n",
     ],
 )
@@ -48,6 +49,7 @@ def test_a_table_is_read_as_spreadsheets_and_people_write_it(tmp_path, text):
         ("name\na/b\n", "2:1: error: this row needs a name"),
         ("name,x\na,1,secret\n", "2:1: error: this row has too many cells"),
         ("name;x\na;4,5\n", "2:1: error: a number in this row has a comma"),
+        ('name,x\na,"1,200"\n', "2:1: error: a number in this row has a comma"),
         ('name,x\na,"secret\n', "2:1: error: unexpected end of data"),
     ],
 )

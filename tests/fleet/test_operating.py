@@ -74,6 +74,11 @@ def test_commands_reach_agents_which_talk_across_shards_beside_broken_ones(
         fleet.wait_until(lambda: fleet.status()["paris"]["state"] == "stopped")
         assert "no agent named paris is running" in volition("goal", folder / "paris", "x").stderr
 
+        table = (folder / "shop" / "agents.csv").read_text()
+        (folder / "shop" / "agents.csv").write_text(f"{table}oslo,\n")
+        fleet.process.send_signal(signal.SIGHUP)
+        assert "two rows are named oslo" in fleet.wait_for_log("not restarted")["details"]
+        (folder / "shop" / "agents.csv").write_text(table)
         write_agent(folder / "typo", "+!go.")
         fleet.process.send_signal(signal.SIGHUP)
         assert fleet.wait_for_log("ready", 2)["agents"] == 3
@@ -144,4 +149,4 @@ def test_what_keeps_a_fleet_from_starting_is_said_before_ray_starts(tmp_path, da
     write_agent(agent, "ready.", broker=f"embedded://{HOST}:1883")
     assert "needs a real one" in refusal("--ray", "auto")
     SqliteStore(agent / ".volition" / "state.db").close()
-    assert f"volition move {agent} --to" in refusal()
+    assert f"volition move {tmp_path} --to" in refusal()

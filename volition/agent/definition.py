@@ -73,7 +73,8 @@ class Definition:
         problems = []
         contracts: dict[str, Any] = {}
         try:
-            self.config = load_config(folder / CONFIG, self._row, allow_unset=allow_unset)
+            name = self.home.given_name if self.home else None
+            self.config = load_config(folder / CONFIG, self._row, name, allow_unset=allow_unset)
         except LoadError as error:
             problems += error.problems
         try:

@@ -1,9 +1,9 @@
 """From a path to the agents that it names, and to where each keeps its state."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from os.path import normpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
@@ -24,6 +24,8 @@ class Home:
 
     folder: Path
     parameters: Mapping[str, str] = field(default_factory=dict)
+    given_name: str | None = None
+    """Its name, if that is known. It stands in for the folder's, which a copy may not share."""
 
     def __fspath__(self) -> str:
         return str(self.folder / self.parameters.get("name", ""))
@@ -46,26 +48,37 @@ class Home:
         """The agent's name, found without checking the rest of its configuration."""
         from volition.config.reading import Outline
 
-        return self.parameters.get("name") or Outline(self.folder / CONFIG).name
+        return self.given_name or self.parameters.get("name") or Outline(self.folder / CONFIG).name
 
     @property
     def last_database(self) -> "Address | None":
         """The one that it last used, or else the one of the fleet that it is in."""
-        fleet = Path(normpath(self.folder.absolute())).parent
+        fleet = Path(os.path.normpath(self.folder.absolute())).parent
         for private in (self.private, self.folder / PRIVATE, fleet / PRIVATE):
             with suppress(FileNotFoundError, NotADirectoryError):
                 return _address((private / POINTER).read_text("utf-8"))
         return None
 
     def database(self, url: str | None = None) -> "Address | None":
-        """The one given or else, if it has no state file, the last."""
-        if url:
-            return _address(url)
-        return None if self.state_file.exists() else self.last_database
+        """The one given. Failing that and a state file, ``VOLITION_STORE`` or else the last."""
+        if not url and self.state_file.exists():
+            return None
+        url = url or os.environ.get("VOLITION_STORE")
+        return _address(url) if url else self.last_database
+
+    def forget_database(self, keep: Path | None = None) -> None:
+        """Remove the agent's own note of one, unless that is in the folder ``keep``."""
+        if self.private != keep:
+            with suppress(OSError):
+                (self.private / POINTER).unlink()
 
     def state(self, url: str | None = None) -> "State":
         """In its ``database``, if it has one."""
-        if address := self.database(url):
+        return self.state_in(self.database(url))
+
+    def state_in(self, address: "Address | None") -> "State":
+        """In a database, or else in its file."""
+        if address:
             from volition.store.postgres.state import DatabaseState
 
             return DatabaseState(address, self.name)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Final, Protocol, cast
 
 import structlog
@@ -30,8 +29,8 @@ class Peers(Protocol):
     names: dict[str, bool]
     """Each with False, since no message to it bypasses the broker."""
 
-    def once_listening(self, name: str, send: Callable[[], None]) -> None:
-        """Call ``send`` once the broker keeps that agent's messages."""
+    def send(self, name: str, message: Publish, publish: Callable[[Publish], None]) -> None:
+        """Have a message published once the broker keeps that agent's messages."""
 
 
 class Member:
@@ -125,7 +124,7 @@ class Member:
                     self.members[name]._deliver(self, message)
                     return
                 case [name, "inbox", _] if self._link and self.peers and name in self.peers.names:
-                    self.peers.once_listening(name, partial(self._link.publish, message))
+                    self.peers.send(name, message, self._link.publish)
                     return
                 case [name, "inbox", _] if not self._link:
                     log.warning("a message was dropped", to=name, cause="that agent is gone")

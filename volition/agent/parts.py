@@ -43,9 +43,13 @@ class Parts:
         if url and home.state_file.exists():
             advice = f"Move it first: volition move {home} --to URL"
             raise StoreError(f"the state of this agent is in {home.state_file}. {advice}")
-        state, database = await asyncio.to_thread(lambda: (home.state(url), home.database(url)))
-        store = await self._stack.enter_async_context(state.open())
+        database = await asyncio.to_thread(home.database, url)
+        store = await self._stack.enter_async_context(home.state_in(database).open())
         if database:
+            if str(before := home.last_database or database) != str(database):
+                log.warning(
+                    "it last used another database, where any state stays", store=str(before)
+                )
             point_to(database, home.private)
             log.info("the state is in a database", store=str(database))
         return store
@@ -87,10 +91,7 @@ class Parts:
     async def host_broker(self, host: str, port: int) -> None:
         """Start an embedded broker. Raises ``OSError`` if the address cannot be used."""
         embedded = await asyncio.to_thread(import_module, "volition.brokers.embedded")
-        try:
-            await self._stack.enter_async_context(embedded.embedded_broker(host, port))
-        except embedded.EmbeddedBrokerError as error:
-            raise OSError(str(error)) from None
+        await self._stack.enter_async_context(embedded.embedded_broker(host, port))
 
     async def _link(self, rows: Rows) -> "MqttLink | None":
         config = self._definition.config

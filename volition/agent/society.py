@@ -90,7 +90,7 @@ class Society:
     async def _watch(self, agent: Agent) -> None:
         end = asyncio.ensure_future(agent.wait())
         await asyncio.wait([end])
-        if agent.member.dismissed and not end.exception():
+        if not end.exception() and agent.member.dismissed:
             self.agents.remove(agent)
             if self.agents:
                 return

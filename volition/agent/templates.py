@@ -31,6 +31,7 @@ def read_table(path: Path) -> list[dict[str, str]]:
     if path.stat().st_size > MAX_BYTES:
         raise LoadError([about(path, f"this table is larger than {MAX_BYTES >> 20} MB")])
     text = read_text(path)
+    text = re.sub(r"\Asep=.$", "", text, flags=re.MULTILINE)  # a hint that some write for Excel
     heading = text.lstrip().partition("\n")[0]
     separator = max(",;\t", key=heading.count)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
@@ -56,11 +57,13 @@ def _rows(lines: Iterator[list[str]], separator: str) -> Iterator[dict[str, str]
     for cells in lines:
         if any(cells[len(columns) :]):
             raise ValueError(f"this row has too many cells; put one with {separator!r} in quotes")
-        if separator != "," and any(re.fullmatch(r"-?[0-9]+,[0-9]+", cell) for cell in cells):
+        if any(re.fullmatch(r"-?[0-9.]+(,[0-9.]+)+", cell) for cell in cells):
             raise ValueError("a number in this row has a comma; write it like 4.5 or 1200")
         row = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
         if not is_name(name := row["name"]) or name in (".", ".."):
-            raise ValueError("this row needs a name, and one without /, + or #")
+            raise ValueError(
+                "this row needs a name: up to 200 printable characters, without /, + or #"
+            )
         if name in names:
             raise ValueError(f"two rows are named {name}")
         if len(names) == MAX_ROWS:

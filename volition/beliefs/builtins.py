@@ -99,7 +99,7 @@ class Builtin:
             result = self.run(*values)
         except (Failure, RecursionError):
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise self._failure(error) from error
         if self.is_function:
             return from_python(result)
@@ -110,10 +110,10 @@ class Builtin:
             yield from answers
         except (Failure, RecursionError):
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise self._failure(error) from error
 
-    def _failure(self, error: Exception) -> Failure:
+    def _failure(self, error: BaseException) -> Failure:
         return Failure("ia_failed", f"{self.name}: {str(error) or type(error).__name__}")
 
 

@@ -23,7 +23,7 @@ _GREETING: Final = 5.0
 _WRONG_VERSION: Final = b"\x20\x02\x00\x01"
 
 
-class EmbeddedBrokerError(Exception):
+class EmbeddedBrokerError(OSError):
     """The broker cannot start. The message says why, and what to do."""
 
 

@@ -40,7 +40,8 @@ class Address:
         return f"{self.scheme}://{host}:{self.port}"
 
 
-def _address(value: object) -> Address:
+def read_address(value: object) -> Address:
+    """Raises ``ValueError``."""
     advice = 'Write it like "mqtt://127.0.0.1:1883". The others are mqtts, ws, wss and embedded.'
     url = _URL.fullmatch(value.strip()) if isinstance(value, str) else None
     if url is None or (scheme := url["scheme"].lower()) not in _PORTS:
@@ -66,7 +67,7 @@ File = Annotated[LocalPath, AfterValidator(_file)]
 class BrokerSettings(Settings):
     """Which broker an agent uses, and how it logs in."""
 
-    url: Annotated[Address, PlainValidator(_address)]
+    url: Annotated[Address, PlainValidator(read_address)]
     username: str | None = None
     password: SecretStr | None = None
     client_id: str | None = None

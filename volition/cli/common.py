@@ -12,11 +12,10 @@ import typer
 from volition.agent.homes import Home, home_at
 
 Folder = Annotated[Path, typer.Argument(metavar="PATH", help="The agent's folder.")]
-_STORE = typer.Option(
-    "--store", metavar="URL", envvar="VOLITION_STORE", help="The PostgreSQL database for the state."
-)
-Store = Annotated[str | None, _STORE]
-RequiredStore = Annotated[str, _STORE]
+Store = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="The PostgreSQL database with the state. Or VOLITION_STORE."),
+]
 LogLevel = Annotated[
     Literal["debug", "info", "warning", "error"], typer.Option(help="The least to log.")
 ]

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from os import PathLike
 from pathlib import Path
@@ -21,6 +21,8 @@ from volition.agent.society import Society
 from volition.cli.common import complain
 
 EXIT_SECONDS: Final = 1.0
+STOP_SECONDS: Final = 20.0
+"""A store that does not answer holds a stop up for no longer than this."""
 
 
 def run_agents(paths: Sequence[Path], dry_run: bool = False, store: str | None = None) -> int:
@@ -56,9 +58,14 @@ async def _run(society: Society) -> int:
         from volition.console.opening import open_to_operators
 
     loop = asyncio.get_running_loop()
-    _on_signal(loop, signal.SIGTERM, [society.stop])
-    _on_signal(loop, signal.SIGINT, [society.stop])
-    _on_signal(loop, signal.SIGHUP, [society.reload])
+
+    def stop() -> None:
+        society.stop()
+        loop.call_later(STOP_SECONDS, _give_up)
+
+    loop.add_signal_handler(signal.SIGTERM, stop)
+    loop.add_signal_handler(signal.SIGINT, stop)
+    loop.add_signal_handler(signal.SIGHUP, society.reload)
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(society)
         for agent in agents:
@@ -69,14 +76,9 @@ async def _run(society: Society) -> int:
         return await society.wait()
 
 
-def _on_signal(
-    loop: asyncio.AbstractEventLoop, number: int, reactions: list[Callable[[], None]]
-) -> None:
-    def react() -> None:
-        for reaction in reactions:
-            reaction()
-
-    loop.add_signal_handler(number, react)
+def _give_up() -> None:
+    structlog.get_logger().error("cannot stop cleanly, so ending as by a kill", always=True)
+    os._exit(1)
 
 
 class _Output:

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from volition.cli.common import LogFormat, LogLevel, RequiredStore, Store, complain
+from volition.cli.common import LogFormat, LogLevel, complain
 from volition.cli.state import AsJson
 
 app = typer.Typer()
@@ -19,12 +19,13 @@ fleet = typer.Typer(no_args_is_help=True, help="Run many agents on Ray and Postg
 app.add_typer(fleet, name="fleet")
 
 Fleet = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of agents' folders.")]
+_STORE = typer.Option("--store", metavar="URL", envvar="VOLITION_STORE", help="PostgreSQL.")
 
 
 @fleet.command()
 def run(
     folder: Fleet,
-    store: RequiredStore,
+    store: Annotated[str, _STORE],
     shards: Annotated[
         int | None,
         typer.Option(min=1, max=10_000, metavar="N", help="Processes. By default, one per CPU."),
@@ -44,21 +45,25 @@ def run(
     try:
         from volition.agent import logs
         from volition.fleet import FleetError
-        from volition.fleet.running import run_fleet
+        from volition.fleet.running import FleetRun
+        from volition.store.postgres.address import Address
 
         logs.configure(log_level, log_format)
-        code, stopped_by = run_fleet(folder, store, shards, ray, log_level, log_format)
+        running = FleetRun(folder, Address(store), shards, ray, log_level, log_format)
+        code = running.run()
     except KeyboardInterrupt:
         raise typer.Exit from None
     except FleetError as error:
         complain(str(error))
-    if stopped_by == signal.SIGHUP:
+    if running.again:
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     raise typer.Exit(code)
 
 
 @fleet.command()
-def status(folder: Fleet, store: Store = None, as_json: AsJson = False) -> None:
+def status(
+    folder: Fleet, store: Annotated[str | None, _STORE] = None, as_json: AsJson = False
+) -> None:
     """List the agents in a folder, each with its state and where it runs."""
     from volition.agent.logs import printable
     from volition.fleet.members import members_of

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from volition.agent.homes import homes_at
+from volition.agent.homes import folders_in, homes_at
 from volition.cli.common import Folder, Store, agent_home, complain, progress
 from volition.runtime.ports import Rows
 
@@ -58,20 +58,24 @@ def backup(
 
 @app.command()
 def move(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Stopped agents.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Stopped agents or fleets.")
+    ],
     to: Annotated[str, typer.Option(metavar="URL|sqlite", help="Where their state is to be.")],
     store: Store = None,
 ) -> None:
     """Move agents' state from SQLite to PostgreSQL, or back."""
     from volition.agent import moving
+    from volition.store.postgres.address import Address
 
-    for home in [home for path in paths for home in homes_at(path) or [agent_home(path)]]:
+    target = None if to.lower() == "sqlite" else Address(to)
+    named = [each for path in paths for each in folders_in(path) or [path]]
+    for home in [home for path in named for home in homes_at(path) or [agent_home(path)]]:
         with progress(lambda: "moving the state"):
-            done = (
-                moving.to_sqlite(home, store)
-                if to.lower() == "sqlite"
-                else moving.to_postgres(home, to)
-            )
+            if target:
+                done = moving.to_postgres(home, target, store)
+            else:
+                done = moving.to_sqlite(home, store)
         print(f"{home}: {done}", flush=True)
 
 

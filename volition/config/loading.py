@@ -29,8 +29,12 @@ _EXPECTED: Final = {
 }
 
 
-def load_config(path: Path, row: Row = NO_ROW, *, allow_unset: bool = False) -> Config:
+def load_config(
+    path: Path, row: Row = NO_ROW, name: str | None = None, *, allow_unset: bool = False
+) -> Config:
     """Read an ``agent.toml``, or raise ``LoadError`` with all of its mistakes.
+
+    ``name`` is for a file that gives none; without either, the agent has its folder's.
 
     With ``allow_unset``, a ``${VAR}`` that is not set is no mistake. The result is then fit for
     checking and testing, but not for connecting.
@@ -41,7 +45,7 @@ def load_config(path: Path, row: Row = NO_ROW, *, allow_unset: bool = False) -> 
     written = parse_toml(path, text)
     if row:
         written["name"] = "${name}"
-    data = {"name": folder.resolve().name} | environment.expand(written)
+    data = {"name": name or folder.resolve().name} | environment.expand(written)
     config, mistakes = _validate(data, folder)
     if doubtful := [mistake for mistake in mistakes if mistake.key in environment.unset]:
         # What is wrong there is only the stand-in, so check the rest without it.

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from time import monotonic
 from typing import Any, Final
 
 import ray
@@ -46,26 +45,29 @@ class Handle:
     async def follow(self) -> None:
         """Keep ``report`` up to date. Raises ``FleetError`` if the shard can never start."""
         while True:
-            with suppress(TimeoutError):
-                await self._hear_reports()
+            await self._hear_reports()
             log.warning("a shard does not answer, and is replaced", shard=self.orders.number)
             ray.kill(self._actor)
             self._actor = _ACTOR.remote(self.orders)
 
     async def _hear_reports(self) -> None:
-        heard = monotonic()
-        async with asyncio.timeout(RESTARTING) as patience:
-            while True:
-                try:
-                    if report := await self._actor.report.remote():
-                        self.report, heard = report, monotonic()
-                        patience.reschedule(heard + SILENCE)
-                except ray.exceptions.ActorUnavailableError:  # Ray knows, and is restarting it.
-                    patience.reschedule(heard + RESTARTING)
-                except ray.exceptions.RayError as error:
-                    self._explain(error)
-                    patience.reschedule(heard + SILENCE)
-                await asyncio.sleep(BETWEEN_REPORTS)
+        # Pauses are counted, not the clock, so that a stall of our own is not blamed on the shard.
+        silent, patience = 0.0, RESTARTING
+        asked = self._actor.report.remote().future()
+        while silent < patience:
+            await asyncio.sleep(BETWEEN_REPORTS)
+            silent += BETWEEN_REPORTS
+            if not asked.done():
+                continue
+            try:
+                if report := asked.result():
+                    self.report, silent, patience = report, 0.0, SILENCE
+            except ray.exceptions.ActorUnavailableError:  # Ray knows, and is restarting it.
+                patience = RESTARTING
+            except ray.exceptions.RayError as error:
+                self._explain(error)
+                patience = SILENCE
+            asked = self._actor.report.remote().future()
 
     def _explain(self, error: Exception) -> None:
         if self.report is None and getattr(error, "actor_init_failed", True):

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import signal
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,7 @@ from typing import Final
 import ray
 import structlog
 
-from volition.fleet.actors import BETWEEN_REPORTS, Handle
+from volition.fleet.actors import Handle
 from volition.fleet.orders import Orders
 from volition.store.postgres import register
 from volition.store.postgres.address import Address
@@ -27,79 +26,70 @@ class Driver:
     """``orders`` are for the whole fleet. By default it has a shard for each CPU of the cluster."""
 
     def __init__(self, orders: Orders, shards: int | None) -> None:
-        self.signal: int | None = None
-        """The one that stopped it."""
         self._orders = orders
         self._address = Address(orders.store)
         self._count = shards or int(ray.cluster_resources().get("CPU", 0)) or 1
         self._shards: list[Handle] = []
-        self._following: list[asyncio.Task[None]] = []
+        self._following: dict[Handle, asyncio.Task[None]] = {}
+        """Those that have not been retired."""
         self._set_apart: set[tuple[str, str]] = set()
-        self._stopped = asyncio.Event()
 
-    async def run(self) -> int:
-        """Until a signal comes or no agent is left. Gives the exit code."""
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
+    async def run(self, stopped: asyncio.Event) -> int:
+        """Until it is stopped or no agent is left. Gives the exit code."""
         names = sorted(self._orders.homes)
         await asyncio.to_thread(register.enlist, self._address, names, self._orders.run)
         self._deal(names, self._count, self._orders.run)
-        jobs = [asyncio.create_task(job) for job in (self._oversee(), self._stopped.wait())]
+        jobs = [asyncio.create_task(job) for job in (self._oversee(), stopped.wait())]
         try:
             ended, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
             ended.pop().result()
         finally:
-            for task in (*jobs, *self._following):
+            for task in jobs:
                 task.cancel()
-            await asyncio.gather(*(shard.stop() for shard in self._shards))
-        return int(self.signal is None and self._total("failed") > 0)
+            await asyncio.gather(*map(self._retire, list(self._following)))
+        return int(not stopped.is_set() and self._total("failed") > 0)
 
-    def _on_signal(self, number: int) -> None:
-        self.signal = self.signal if number == signal.SIGHUP and self.signal else number
-        self._stopped.set()
+    async def _retire(self, shard: Handle) -> None:
+        self._following.pop(shard).cancel()
+        await shard.stop()
 
     def _deal(self, names: Sequence[str], count: int, run: str) -> None:
         for first in range(min(count, len(names))):
             homes = {name: self._orders.homes[name] for name in names[first::count]}
             shard = Handle(replace(self._orders, number=len(self._shards), run=run, homes=homes))
             self._shards.append(shard)
-            self._following.append(asyncio.create_task(shard.follow()))
+            self._following[shard] = asyncio.create_task(shard.follow())
 
     def _total(self, count: str) -> int:
         return sum(getattr(shard.report, count, 0) for shard in self._shards)
 
     async def _oversee(self) -> None:
         is_ready, starting, steady = False, 0, 0
-        while True:
-            before = [shard.report for shard in self._shards]
-            for task in (await asyncio.wait(self._following, timeout=2 * BETWEEN_REPORTS))[0]:
+        while self._following:
+            before = {shard: shard.report for shard in self._following}
+            for task in (await asyncio.wait(self._following.values(), timeout=1))[0]:
                 task.result()
-            for shard, earlier in zip(list(self._shards), before, strict=True):
+            for shard, earlier in before.items():
                 if shard.report and earlier and shard.report.suspects == earlier.suspects:
                     await self._separate(shard.report.suspects, shard.orders.run)
-            if not all(shard.report for shard in self._shards):
+                    if not earlier.left:
+                        await self._retire(shard)
+            if is_ready or not all(shard.report for shard in self._shards):
                 continue
             # One agent that never finishes starting does not keep the fleet from being ready.
             last, starting = starting, self._total("starting")
             steady = steady + 1 if starting == last else 0
-            if not is_ready and (not starting or steady >= STEADY):
+            if is_ready := not starting or steady >= STEADY:
                 counts = {"agents": self._total("running"), "failed": self._total("failed")}
                 log.info("ready", **counts, starting=starting, shards=len(self._shards))
-                is_ready = True
-            if not self._total("left") and not any(map(self._has_suspects, self._shards)):
-                log.info("no agent is left to run")
-                return
-
-    def _has_suspects(self, shard: Handle) -> bool:
-        suspects = shard.report.suspects if shard.report else ()
-        return any((shard.orders.run, name) not in self._set_apart for name in suspects)
+        log.info("no agent is left to run")
 
     async def _separate(self, suspects: Sequence[str], run: str) -> None:
         """Halve them between new shards. Doing so again and again leaves a culprit on its own."""
         if not (names := [name for name in suspects if (run, name) not in self._set_apart]):
             return
         self._set_apart.update((run, name) for name in names)
-        cause = "their shard has died again and again while they were starting or in a tool"
+        cause = "their shard has died again and again, and one of them may be why"
         log.warning("agents are set apart", agents=", ".join(names), cause=cause, always=True)
         new = secrets.token_hex(8)
         enlist = partial(register.enlist, self._address, names, new, instead_of=run)

@@ -8,6 +8,7 @@ from typing import Final
 
 import structlog
 
+from volition.agent.logs import printable
 from volition.agent.society import Society
 from volition.console.opening import open_through_store, open_to_monitors
 from volition.fleet.starting import Starter
@@ -127,6 +128,7 @@ class Keeper:
         if self._store is None:
             return
         leaving = self._starter.orders.run if problem is None else None
-        release = partial(self._store.release, problem, leaving)
-        with suppress(Unreachable, asyncio.CancelledError):
+        text = problem and "\n".join(map(printable, problem.splitlines()))
+        release = partial(self._store.release, text, leaving)
+        with suppress(StoreError, asyncio.CancelledError):
             await (release() if self._stopping else patiently(release))

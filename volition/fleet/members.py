@@ -1,12 +1,15 @@
 """The agents of a fleet's folder, found without running any code of theirs."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from volition.agent.homes import Home, folders_in, homes_at
 from volition.agent.layout import CONFIG, about
+from volition.brokers.settings import read_address
 from volition.config.reading import Outline
 from volition.plans.program import LoadError, Problem
+from volition.social.messages import is_name
 
 
 @dataclass
@@ -15,12 +18,14 @@ class Members:
 
     homes: dict[str, Home] = field(default_factory=dict)
     """By name."""
-    brokers: dict[str, list[str]] = field(default_factory=dict)
-    """The names of the agents on each, by its URL."""
+    brokers: dict[tuple[str, int], list[str]] = field(default_factory=dict)
+    """The names of the agents on each, by its host and port."""
+    embedded: dict[tuple[str, int], Home] = field(default_factory=dict)
+    """The brokers that are to be started, each with an agent that asks for it."""
     variables: set[str] = field(default_factory=set)
     """The environment variables that their configurations name."""
     problems: list[Problem] = field(default_factory=list)
-    """Why some are left out: a table cannot be read, or a name is taken."""
+    """Why something in the folder is left out."""
 
 
 def members_of(fleet: Path) -> Members:
@@ -31,8 +36,8 @@ def members_of(fleet: Path) -> Members:
         members.variables |= outline.variables
         try:
             for home in homes_at(folder):
-                name = home.parameters.get("name") or outline.name
-                _add(members, name, home, outline.broker(home.parameters))
+                named = replace(home, given_name=home.parameters.get("name") or outline.name)
+                _add(members, named, outline.broker(home.parameters))
         except LoadError as error:
             members.problems += error.problems
     if not members.homes:
@@ -42,11 +47,16 @@ def members_of(fleet: Path) -> Members:
     return members
 
 
-def _add(members: Members, name: str, home: Home, broker: str) -> None:
-    if name in members.homes:
-        cause = f"this agent is left out, since {members.homes[name]} is also named {name}"
-        members.problems.append(about(Path(home), cause, "Give each its own name."))
+def _add(members: Members, home: Home, broker: str) -> None:
+    name = home.name
+    if name in members.homes or not is_name(name):
+        taken = f"{members.homes.get(name)} is also named {name}"
+        cause = f"this agent is left out: {taken if is_name(name) else 'its name cannot be used'}"
+        members.problems.append(about(Path(home), cause, f"Set name in its {CONFIG}."))
         return
     members.homes[name] = home
-    if broker:
-        members.brokers.setdefault(broker, []).append(name)
+    with suppress(ValueError):  # The agent will say what is wrong with it.
+        url = read_address(broker)
+        members.brokers.setdefault((url.host, url.port), []).append(name)
+        if url.scheme == "embedded":
+            members.embedded[url.host, url.port] = home

@@ -3,9 +3,21 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from functools import partial
+from time import monotonic
+from typing import Final
 
+import structlog
+
+from volition.runtime.effects import Publish
 from volition.store.postgres import register
-from volition.store.postgres.session import PAUSE, Session, patiently
+from volition.store.postgres.session import Session, patiently
+
+# In seconds.
+BETWEEN_LOOKS: Final = 0.1
+LONGEST_WAIT: Final = 60.0
+"""Messages that wait fill their sender's outbox, and a full one takes no more in."""
+
+log = structlog.get_logger()
 
 
 class Peers:
@@ -14,26 +26,32 @@ class Peers:
     def __init__(self, names: Iterable[str], session: Session) -> None:
         self.names = dict.fromkeys(names, False)
         self._session = session
-        self._listening: set[str] = set()
-        self._waiting: dict[str, list[Callable[[], None]]] = {}
+        self._settled: set[str] = set()
+        self._waiting: dict[str, dict[tuple[str, int], Callable[[], None]]] = {}
+        self._since: dict[str, float] = {}
         self._looking: asyncio.Task[None] | None = None
 
-    def once_listening(self, name: str, send: Callable[[], None]) -> None:
-        """Send in order, but not before the agent's first subscription: a broker would drop it."""
-        if name in self._listening:
-            send()
+    def send(self, name: str, message: Publish, publish: Callable[[Publish], None]) -> None:
+        """Publish in order, but not while the receiver is starting: a broker might drop it."""
+        if name in self._settled:
+            publish(message)
             return
-        self._waiting.setdefault(name, []).append(send)
+        # A sender offers its whole outbox again each time that it connects.
+        self._waiting.setdefault(name, {})[message.topic, message.id] = partial(publish, message)
+        self._since.setdefault(name, monotonic())
         if self._looking is None or self._looking.done():
             self._looking = asyncio.create_task(self._look())
 
     async def _look(self) -> None:
         while self._waiting:
-            asked = list(self._waiting)
-            found = await patiently(partial(register.listening, self._session, asked))
-            self._listening.update(found)
-            for name in found:
-                for send in self._waiting.pop(name):
-                    send()
-            if len(found) < len(asked):
-                await asyncio.sleep(PAUSE / 5)
+            found = await patiently(partial(register.settled, self._session, list(self._waiting)))
+            overdue = (n for n, since in self._since.items() if monotonic() - since > LONGEST_WAIT)
+            for name, is_listening in (dict.fromkeys(overdue, False) | found).items():
+                if not is_listening:
+                    cause = "it has not started, and a broker keeps nothing for one that never has"
+                    log.warning("messages to an agent may be lost", to=name, cause=cause)
+                self._settled.add(name)
+                del self._since[name]
+                for publish in self._waiting.pop(name).values():
+                    publish()
+            await asyncio.sleep(BETWEEN_LOOKS)

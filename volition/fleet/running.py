@@ -4,10 +4,12 @@ import asyncio
 import os
 import secrets
 import shlex
+import signal
+import sys
 from contextlib import AsyncExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import structlog
 
@@ -16,79 +18,117 @@ from volition.agent.layout import PRIVATE
 from volition.fleet import FleetError, cluster
 from volition.fleet.members import Members, members_of
 from volition.fleet.orders import Orders
+from volition.plans.program import LoadError
+from volition.runtime.ports import StoreError
 from volition.store.postgres import schema
 from volition.store.postgres.address import Address
-
-if TYPE_CHECKING:
-    from volition.fleet.driver import Driver
 
 log = structlog.get_logger()
 
 
-def run_fleet(
-    fleet: Path, url: str, shards: int | None, ray: str | None, log_level: str, log_format: str
-) -> tuple[int, int | None]:
-    """Gives the exit code, and the signal that stopped it. Raises ``FleetError``."""
-    address, members = Address(url), members_of(fleet)
-    for problem in members.problems:
-        log.error("agents are left out", details=str(problem), always=True)
-    _refuse_state_files(members)
-    embedded = [url for url in members.brokers if url.lower().startswith("embedded:")]
-    if embedded and ray:
-        first = members.homes[members.brokers[embedded[0]][0]]
-        raise FleetError(f"{first} has an embedded broker. On a cluster it needs a real one.")
-    with address.connect() as db:
-        schema.prepare(db)
-    point_to(address, fleet / PRIVATE)
-    homes, variables = members.homes, members.variables
-    if ray:  # There a shard's working folder is a copy of the fleet's.
-        homes = {n: replace(h, folder=h.folder.relative_to(fleet)) for n, h in homes.items()}
-    else:
-        variables = variables | {"HOME"}
-    orders = Orders(
-        number=0,
-        run=secrets.token_hex(8),
-        homes=homes,
-        societies=list(members.brokers.values()),
-        store=address.secret,
-        environment={name: os.environ[name] for name in variables if name in os.environ},
-        log_level=log_level,
-        log_format=log_format,
-        prefixed=len(homes) > 1,
-    )
-    log.info("starting", agents=len(homes), store=str(address), ray=ray or "local")
-    with cluster.joined(ray, fleet):
-        from volition.fleet.driver import Driver
+@dataclass
+class FleetRun:
+    """One ``fleet run``."""
 
-        driver = Driver(orders, shards)
-        return asyncio.run(_run(driver, embedded)), driver.signal
+    folder: Path
+    address: Address
+    shards: int | None
+    ray: str | None
+    log_level: str
+    log_format: str
+    again: bool = False
+    """Whether it stopped in order to be started afresh."""
 
+    def run(self) -> int:
+        """Gives the exit code. Raises ``FleetError``, ``LoadError`` or ``StoreError``."""
+        members = self._prepare()
+        for problem in members.problems:
+            log.error("agents are left out", details=str(problem), always=True)
+        self._warn(members)
+        point_to(self.address, self.folder / PRIVATE)
+        for home in members.homes.values():
+            home.forget_database(keep=self.folder / PRIVATE)
+        counts = {"agents": len(members.homes), "store": str(self.address)}
+        log.info("starting", **counts, ray=self.ray or "local")
+        return asyncio.run(self._drive(members, self._orders(members)))
 
-def _refuse_state_files(members: Members) -> None:
-    if stored := [str(home) for home in members.homes.values() if home.state_file.exists()]:
-        paths = shlex.join(stored[:5]) + " ..." * (len(stored) > 5)
-        raise FleetError(
-            f"{len(stored):,} of these agents would leave behind a state in SQLite. "
-            f"Move it first: volition move {paths} --to URL"
+    def _prepare(self) -> Members:
+        members = members_of(self.folder)
+        if stored := [home for home in members.homes.values() if home.state_file.exists()]:
+            raise FleetError(
+                f"{len(stored):,} of these agents, such as {stored[0]}, would leave behind a state "
+                f"in SQLite. Move it first: volition move {shlex.quote(str(self.folder))} --to URL"
+            )
+        for home in members.embedded.values() if self.ray else ():
+            raise FleetError(f"{home} has an embedded broker. On a cluster it needs a real one.")
+        with self.address.connect() as db:
+            schema.prepare(db)
+        return members
+
+    def _warn(self, members: Members) -> None:
+        before = {str(home.last_database or self.address) for home in members.homes.values()}
+        for other in before - {str(self.address)}:
+            advice = "any state there stays behind, unless it is moved with volition move"
+            log.warning("agents last used another database", store=other, details=advice)
+        if lone := [file.name for file in sorted(self.folder.glob("*.asl"))]:
+            log.warning("lone plan files are not run", files=", ".join(lone))
+        if self.ray and self.address.is_secret_in(" ".join(sys.argv)):
+            advice = "give it in VOLITION_STORE or PGPASSWORD"
+            log.warning("Ray records this command line, password included", details=advice)
+
+    def _orders(self, members: Members) -> Orders:
+        homes, variables = members.homes, members.variables
+        if self.ray:  # There a shard's working folder is a copy of the fleet's.
+            homes = {
+                n: replace(h, folder=h.folder.relative_to(self.folder)) for n, h in homes.items()
+            }
+        else:
+            variables = variables | {"HOME"}
+        return Orders(
+            number=0,
+            run=secrets.token_hex(8),
+            homes=homes,
+            societies=list(members.brokers.values()),
+            store=self.address.secret,
+            environment={name: os.environ[name] for name in variables if name in os.environ},
+            log_level=self.log_level,
+            log_format=self.log_format,
+            prefixed=len(homes) > 1,
         )
 
+    async def _drive(self, members: Members, orders: Orders) -> int:
+        stopped, hung_up = asyncio.Event(), asyncio.Event()
 
-async def _run(driver: "Driver", embedded: list[str]) -> int:
-    async with AsyncExitStack() as stack:
-        for url in embedded:
-            await _host_broker(url, stack)
-        return await driver.run()
+        def stop() -> None:
+            self.again = False
+            stopped.set()
 
+        for number, react in (
+            (signal.SIGTERM, stop),
+            (signal.SIGINT, stop),
+            (signal.SIGHUP, hung_up.set),
+        ):
+            asyncio.get_running_loop().add_signal_handler(number, react)
+        async with AsyncExitStack() as stack:
+            for host, port in members.embedded:
+                embedded = import_module("volition.brokers.embedded")
+                await stack.enter_async_context(embedded.embedded_broker(host, port))
+            await stack.enter_async_context(cluster.joined(self.ray, self.folder))
+            from volition.fleet.driver import Driver
 
-async def _host_broker(url: str, stack: AsyncExitStack) -> None:
-    from volition.brokers.embedded import EmbeddedBrokerError, embedded_broker
-    from volition.brokers.settings import BrokerSettings
+            restarting = asyncio.create_task(self._restart_on(hung_up, stopped))
+            stack.callback(restarting.cancel)
+            return 0 if stopped.is_set() else await Driver(orders, self.shards).run(stopped)
 
-    try:
-        where = BrokerSettings.model_validate({"url": url}).url
-    except ValueError:  # Its agents will say what is wrong with it.
-        return
-    try:
-        await stack.enter_async_context(embedded_broker(where.host, where.port))
-    except EmbeddedBrokerError as error:
-        raise FleetError(str(error)) from None
+    async def _restart_on(self, hung_up: asyncio.Event, stopped: asyncio.Event) -> None:
+        while await hung_up.wait():
+            hung_up.clear()
+            try:
+                if problems := (await asyncio.to_thread(self._prepare)).problems:
+                    raise LoadError(problems)
+            except (FleetError, LoadError, StoreError) as error:
+                log.error("not restarted; the fleet runs on", details=str(error), always=True)
+            else:
+                self.again = not stopped.is_set()
+                stopped.set()
+                return

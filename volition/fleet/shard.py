@@ -15,10 +15,9 @@ from volition.agent import logs, process
 from volition.fleet.keeper import Keeper, Stage
 from volition.fleet.orders import Orders, Report
 from volition.fleet.starting import Starter
-from volition.runtime.ports import StoreError
 from volition.store.postgres.address import Address
 from volition.store.postgres.owner import Owner
-from volition.store.postgres.session import PAUSE
+from volition.store.postgres.session import PAUSE, patiently
 
 LONGEST_START: Final = 30.0
 """Seconds for which garbage may go uncollected."""
@@ -47,11 +46,15 @@ class Shard:
         self._thread.start()
 
     def _work(self) -> None:
-        self._loop.run_until_complete(self._run())
+        try:
+            self._loop.run_until_complete(self._run())
+        except BaseException as error:  # Without its loop a shard is better dead, and restarted.
+            log.error("a shard has failed", cause=repr(error), always=True)
+            os._exit(1)
 
     async def _run(self) -> None:
         async with AsyncExitStack() as stack:
-            await self._connect(stack)
+            await patiently(lambda: stack.enter_async_context(self._owner.connected()))
             tuning = asyncio.create_task(self._tune())
             await asyncio.gather(*(keeper.run() for keeper in self._keepers))
             tuning.cancel()
@@ -62,14 +65,6 @@ class Shard:
                 while any(keeper.stage is Stage.STARTING for keeper in self._keepers):
                     await asyncio.sleep(PAUSE)
         process.tune()
-
-    async def _connect(self, stack: AsyncExitStack) -> None:
-        while True:
-            try:
-                return await stack.enter_async_context(self._owner.connected())
-            except StoreError as error:
-                log.error("a shard cannot start yet", cause=str(error))
-                await asyncio.sleep(PAUSE)
 
     def report(self) -> Report | None:
         """None if one task has held the event loop since the last report. Busy is not stuck."""

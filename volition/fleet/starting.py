@@ -22,8 +22,10 @@ from volition.store.postgres.store import PostgresStore
 AT_ONCE: Final = 16
 SLOW: Final = 2.0
 """Seconds after which an agent that is slow to start no longer holds up the others."""
-STRIKES: Final = 3
-"""An agent is a suspect once so many deaths in a row have found it starting or in a tool."""
+YOUNG: Final = 45.0
+"""A process that dies within so many seconds of claiming an agent counts one strike against it."""
+STRIKES: Final = 6
+"""These make a suspect. A death that finds an agent starting or in a tool counts two."""
 
 
 class Starter:
@@ -60,9 +62,14 @@ class Starter:
     async def is_suspect(self, store: PostgresStore) -> bool:
         """Count the last owner's end against an agent, or clear its count."""
         intentions = (await patiently(partial(store.load, ["intentions"])))["intentions"]
-        involved = store.was_starting or any(map(_is_calling, intentions.values()))
-        strikes = store.strikes + 1 if involved else 0
-        if strikes != store.strikes:
+        past = store.past
+        if past.lasted is None:
+            strikes = 0
+        elif past.was_starting or any(map(_is_calling, intentions.values())):
+            strikes = past.strikes + 2
+        else:
+            strikes = past.strikes + 1 if past.lasted < YOUNG else 0
+        if strikes != past.strikes:
             await patiently(partial(store.note, strikes=strikes))
         return strikes >= STRIKES and len(self.orders.homes) > 1
 

@@ -91,7 +91,7 @@ class Social:
         """Put a message in the outbox."""
         core = self.core
         if not core.world.has_broker and not self.directory.is_near(receiver):
-            advice = "start it with the same command, or give both a [broker]"
+            advice = "give both a [broker], or start both with one volition run"
             raise Failure("no_such_agent", f"there is no agent {receiver}; {advice}")
         message = Message(self.name, performative, content, fields, self.new_id())
         payload = messages.encode(message, receiver)

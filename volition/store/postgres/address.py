@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Final
+from urllib.parse import unquote
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -53,11 +54,16 @@ class Address:
         """Without secrets, and so fit to be written down."""
         password = {"password": os.environ["PGPASSWORD"]} if "PGPASSWORD" in os.environ else {}
         self.secret = make_conninfo(**_DEFAULTS | password | given | {"client_encoding": "utf8"})
+        self._secrets = [given[key] for key in _SECRETS if given.get(key)]
         port = f":{given['port']}" if "port" in given else ""
         self._name = f"{given.get('host', '')}{port}/{given.get('dbname', '')}"
 
     def __repr__(self) -> str:
         return f"PostgreSQL at {self._name}"
+
+    def is_secret_in(self, text: str) -> bool:
+        """Whether a text holds the password that the URL does."""
+        return any(secret in unquote(text) for secret in self._secrets)
 
     @contextmanager
     def connect(self) -> Iterator[psycopg.Connection[Any]]:
@@ -68,11 +74,12 @@ class Address:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """Turn the driver's errors into ``Unreachable``."""
+        """Turn the driver's errors into ``StoreError``."""
         try:
             yield
         except psycopg.Error as error:
             cause = str(error).strip().partition("\n")[0].rpartition("failed: ")[2]
             if "password" in cause:
                 cause += ". Give the password in --store, VOLITION_STORE, PGPASSWORD or ~/.pgpass"
-            raise Unreachable(f"cannot use {self}: {cause}") from None
+            may_pass = isinstance(error, psycopg.OperationalError | psycopg.InterfaceError)
+            raise (Unreachable if may_pass else StoreError)(f"cannot use {self}: {cause}") from None

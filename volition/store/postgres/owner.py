@@ -10,14 +10,14 @@ from typing import Final
 
 from volition.runtime.ports import StoreError
 from volition.store.postgres import requests, schema
-from volition.store.postgres.address import Address, Unreachable
+from volition.store.postgres.address import Address
 from volition.store.postgres.commits import Commits
 from volition.store.postgres.session import Session
-from volition.store.postgres.store import PostgresStore
+from volition.store.postgres.store import Past, PostgresStore
 
 _CLAIM: Final = f"""
     WITH old AS (
-        SELECT id, epoch, owner, state FROM volition_agents
+        SELECT id, epoch, owner, state, claimed FROM volition_agents
         WHERE name = %(name)s AND (%(run)s::text IS NULL OR run = %(run)s)
             AND (%(force)s OR owner IS NULL OR owner = %(owner)s OR NOT {schema.IS_HELD})
         FOR UPDATE
@@ -26,9 +26,10 @@ _CLAIM: Final = f"""
     )
     UPDATE volition_agents new
     SET epoch = DEFAULT, owner = %(owner)s, run = %(run)s, place = %(place)s::jsonb,
-        state = 'starting', problem = NULL
+        state = 'starting', problem = NULL, claimed = now()
     FROM old WHERE new.id = old.id
     RETURNING new.id, new.epoch, new.strikes, old.state = 'starting',
+        CASE WHEN old.owner IS NOT NULL THEN extract(epoch FROM now() - old.claimed)::float8 END,
         pg_notify('volition_' || coalesce(old.owner, 0), '')
 """
 _ADD: Final = """
@@ -95,9 +96,8 @@ class Owner:
         args["place"] = json.dumps({"node": host, "host": host, "pid": os.getpid(), **place})
         if run is None:
             await self.session.run(_ADD, args)
-        for id, epoch, strikes, was_starting, _ in await self.session.run(_CLAIM, args):
-            store = self._stores[name] = PostgresStore(name, id, epoch, self._commits)
-            store.strikes, store.was_starting = strikes, was_starting
+        for id, epoch, *past, _ in await self.session.run(_CLAIM, args):
+            store = self._stores[name] = PostgresStore(name, id, epoch, Past(*past), self._commits)
             return store
         enlisted = "SELECT FROM volition_agents WHERE name = %(name)s AND run = %(run)s"
         if run and await self.session.run(f"SELECT EXISTS ({enlisted})", args) != [(True,)]:
@@ -133,5 +133,5 @@ async def opened(address: Address, name: str) -> AsyncIterator[PostgresStore]:
         try:
             yield store
         finally:
-            with suppress(Unreachable):
+            with suppress(StoreError):
                 await store.release()

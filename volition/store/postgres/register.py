@@ -22,6 +22,7 @@ def enlist(address: Address, names: Sequence[str], run: str, instead_of: str = "
         ON CONFLICT DO NOTHING"""
     mark = """
         UPDATE volition_agents SET run = %(run)s, strikes = 0, problem = NULL,
+            listening = false, claimed = NULL,
             state = CASE state WHEN 'failed' THEN 'stopped' ELSE state END
         WHERE name = ANY(%(names)s) AND %(instead_of)s IN ('', run)"""
     with address.connect() as db:
@@ -46,7 +47,9 @@ def status(address: Address, names: Sequence[str]) -> list[dict[str, Any]]:
     return list(entries.values())
 
 
-async def listening(session: Session, names: Sequence[str]) -> list[str]:
-    """Those of these agents for which their broker has begun to keep messages."""
-    select = "SELECT name FROM volition_agents WHERE listening AND name = ANY(%s)"
-    return [name for (name,) in await session.run(select, [list(names)])]
+async def settled(session: Session, names: Sequence[str]) -> dict[str, bool]:
+    """Those of these agents that have subscribed in this run, with True, or never will."""
+    select = """
+        SELECT name, listening FROM volition_agents
+        WHERE name = ANY(%s) AND (listening OR state = 'failed' OR run IS NULL)"""
+    return dict(await session.run(select, [list(names)]))

@@ -17,6 +17,7 @@ _FIRST: Final = """
         epoch bigint NOT NULL UNIQUE DEFAULT nextval('volition_epochs'),
         owner bigint,
         run text,
+        claimed timestamptz,
         strikes integer NOT NULL DEFAULT 0,
         listening boolean NOT NULL DEFAULT false,
         state text NOT NULL DEFAULT 'stopped',

@@ -3,16 +3,20 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from typing import Any, Final, TypeVar
 
+import structlog
 from psycopg import AsyncConnection
 
+from volition.runtime.ports import StoreError
 from volition.store.postgres.address import SETTINGS, Address, Unreachable
 
 PAUSE: Final = 0.5
 """Seconds between tries while the database is away."""
 T = TypeVar("T")
+
+log = structlog.get_logger()
 
 # A plan that was made while the tables were small would go on scanning them.
 _BY_INDEX: Final = (
@@ -29,7 +33,7 @@ class Session:
         self.id = secrets.randbits(63)
         self._on_news = on_news
         self._writer: AsyncConnection[Any] | None = None
-        self._cause = Unreachable(f"not connected to {address}")
+        self._cause: StoreError = Unreachable(f"not connected to {address}")
         self._task: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -43,7 +47,7 @@ class Session:
             await asyncio.wait([self._task])
 
     async def run(self, statement: str, args: Sequence[Any] | dict[str, Any] = ()) -> list[Any]:
-        """The rows of one statement, which is a transaction. Raises ``Unreachable``."""
+        """The rows of one statement, which is a transaction. Raises ``StoreError``."""
         if (writer := self._writer) is None:
             raise Unreachable(*self._cause.args)
         try:
@@ -79,7 +83,7 @@ class Session:
             async with connections:
                 try:
                     await self._listen(listener)
-                except Unreachable as error:
+                except StoreError as error:
                     self._cause = error
                 finally:
                     self._writer = None
@@ -97,6 +101,8 @@ class Session:
 async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
     """Try until the database is back."""
     while True:
-        with suppress(Unreachable):
+        try:
             return await attempt()
+        except Unreachable as error:
+            log.warning("waiting for the database", cause=str(error))
         await asyncio.sleep(PAUSE)

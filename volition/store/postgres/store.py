@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from functools import partial
 from time import monotonic
-from typing import Final, TypeVar
+from typing import Final, NamedTuple, TypeVar
 
 from volition.runtime.ports import TABLES, Changes, Rows, StoreError
 from volition.store import memories
@@ -23,16 +23,23 @@ class Deposed(StoreError):
     """Another process has taken the agent over."""
 
 
+class Past(NamedTuple):
+    """How an agent's last owners ended."""
+
+    strikes: int
+    """A fleet's count of the deaths that the agent may have caused."""
+    was_starting: bool
+    lasted: float | None
+    """Seconds since the last claim, unless that owner gave the agent up."""
+
+
 class PostgresStore(Storage):
     """Made by ``Owner.claim``."""
 
-    def __init__(self, name: str, id: int, epoch: int, commits: Commits) -> None:
+    def __init__(self, name: str, id: int, epoch: int, past: Past, commits: Commits) -> None:
         self.name = name
         self.epoch = epoch
-        self.strikes = 0
-        """How many times in a row its process has died while in this agent's own code."""
-        self.was_starting = False
-        """Whether its last owner never got as far as running it."""
+        self.past = past
         self.session = commits.session
         self.is_open = True
         self.respond: Respond | None = None
