@@ -171,9 +171,7 @@ class Grounder:
             yield ()
             return
         first, others = parts[0], parts[1:]
-        is_test = form_name(first) in RELATIONS
-        prove = self._unfold if is_test else self._distinct
-        for proof in prove(first, (*needed, *others), callers, loose):
+        for proof in self._distinct(first, (*needed, *others), callers, loose):
             for rest in self._all(others, needed, callers, loose):
                 yield proof + rest
 
@@ -186,6 +184,9 @@ class Grounder:
         """
         own, trail = variables(formula), self._solver.trail
         later = set(variables(*needed)) if own else set()
+        if later.issuperset(own) and not self._has_parts(deref(formula)):
+            yield from self._unfold(formula, needed, callers, loose)
+            return
         shared = make_list([var for var in own if var in later])
         key = (_variant(Cons(formula, shared)) if own else resolve(formula), callers, loose)
         if (answers := self._answered.get(key)) is None:
@@ -200,6 +201,12 @@ class Grounder:
             if unify(shared, rename(values), trail):
                 yield proof
             undo(trail, mark)
+
+    def _has_parts(self, formula: Term) -> bool:
+        """Whether proving it leads to other formulas, so that its answers are worth keeping."""
+        if type(formula) is Struct and (table := self._solver.base.tables.get(formula.functor)):
+            return table.irregular > 0
+        return form_name(formula) in ("&", "|", "not")
 
     def _ask(self, formula: Term) -> Iterator[Proof]:
         try:
