@@ -16,7 +16,7 @@ from volition.runtime.desires import Goal
 from volition.runtime.goal_rules import State
 from volition.runtime.onlooker import Onlooker
 from volition.runtime.ports import Rows
-from volition.runtime.trace import MAX_FRAMES, Entry, row_order
+from volition.runtime.trace import MAX_FRAMES, Entry, row_order, unpack
 from volition.terms.durations import show_duration
 from volition.terms.model import SOURCE_PERCEPT, Functor, Struct
 from volition.terms.printing import brief
@@ -50,7 +50,8 @@ _LAST_STEPS: Final = {
 def entries(rows: Rows) -> list[Entry]:
     """The whole trace, oldest first. Needs ``trace``."""
     stored = rows.get("trace", {})
-    return [entry for key in sorted(stored, key=row_order) for entry in json.loads(stored[key])]
+    keys = sorted(stored, key=row_order)
+    return [unpack(packed) for key in keys for packed in json.loads(stored[key])]
 
 
 def find(trace: list[Entry], id: int | None) -> Entry | None:

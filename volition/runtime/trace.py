@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter, deque
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from volition.beliefs.base import Belief
@@ -31,11 +31,20 @@ LOOKS_PER_SECOND: Final = 200
 """Finding reasons costs more than choosing, so a flood of choices is recorded without them."""
 LOOKS_PER_KIND: Final = 50
 """Of those, for one kind of event, so that a chatty sensor does not use up the others' share."""
+FIELDS: Final = ("n", "time", "kind", "id", "intention", "what", "cause", "plans")
+TIME: Final = FIELDS.index("time")
 
 Entry: TypeAlias = dict[str, Any]
+Packed: TypeAlias = Sequence[Any]
+"""An entry as it is kept: the values of ``FIELDS``, and then a dict of any others."""
 Event: TypeAlias = tuple[Relevant, tuple[Term, ...], tuple[Term, ...]]
 Passed: TypeAlias = list[tuple[str, int, list[str]]]
 """The file, the line and the reason, for each plan that was not chosen."""
+
+
+def unpack(packed: Packed) -> Entry:
+    """An entry with its fields' names."""
+    return dict(zip(FIELDS, packed, strict=False), **packed[-1])
 
 
 def row_order(key: str) -> tuple[int, int]:
@@ -56,10 +65,10 @@ class Trace:
         self._core = core
         self.on = core.durable and core.world.limits.trace > 0
         self.count = 0
-        self.recent: deque[Entry] = deque(maxlen=min(RECENT, core.world.limits.trace))
         self.totals: Counter[str] = Counter()
         """Messages, and entries of each kind, since the process started."""
-        self._unsaved: deque[Entry] = deque(maxlen=core.world.limits.trace)
+        self._recent: deque[Packed] = deque(maxlen=min(RECENT, core.world.limits.trace))
+        self._unsaved: deque[Packed] = deque(maxlen=core.world.limits.trace)
         self._rows: deque[tuple[int, int]] = deque()
         self._onlooker = Onlooker(core, LOOK_STEPS)
         self._looks: dict[Hashable, int] = {}
@@ -68,6 +77,11 @@ class Trace:
         self._choices: dict[int, tuple[list[Any], Passed]] = {}
         self._sweep_at = 1000
 
+    @property
+    def recent(self) -> list[Entry]:
+        """The latest entries, oldest first."""
+        return [unpack(packed) for packed in self._recent]
+
     def restore(self, rows: Mapping[str, str]) -> None:
         """Carry on from the stored rows."""
         keys = sorted(rows, key=row_order)
@@ -75,21 +89,21 @@ class Trace:
         self.count = self._rows[-1][0] if keys else 0
         for key in keys[-RECENT:]:
             if row_order(key)[0] > self.count - RECENT:
-                self.recent.extend(json.loads(rows[key]))
+                self._recent.extend(json.loads(rows[key]))
 
     def take(self) -> dict[str, str | None]:
         """The rows to write and to delete."""
         core, rows, limits = self._core, self._rows, self._core.world.limits
         changes: dict[str, str | None] = {}
         if self._unsaved:
-            rows.append((self.count, self._unsaved[-1]["time"]))
+            rows.append((self.count, self._unsaved[-1][TIME]))
             changes[_row_key(*rows[-1])] = dumps(list(self._unsaved))
             self._unsaved.clear()
         oldest = core.wall - limits.trace_age
         while rows and (rows[0][0] <= self.count - limits.trace or rows[0][1] < oldest):
             changes[_row_key(*rows.popleft())] = None
-        while self.recent and self.recent[0]["time"] < oldest:
-            self.recent.popleft()
+        while self._recent and self._recent[0][TIME] < oldest:
+            self._recent.popleft()
         return changes
 
     def note(
@@ -106,33 +120,23 @@ class Trace:
         if not self.on:
             return
         self.count += 1
-        entry = {
-            "n": self.count,
-            "time": int(self._core.wall),
-            "kind": kind,
-            "id": id,
-            "intention": it.id,
-            "what": brief(what, length),
-            "cause": it.cause.text,
-            "plans": [],
-        }
-        self._add_plans(entry, it)
-        if more:
-            entry.update(more)
-        self._unsaved.append(entry)
-        self.recent.append(entry)
+        time, text, plans = int(self._core.wall), brief(what, length), self._plans(it, more)
+        packed = (self.count, time, kind, id, it.id, text, it.cause.text, plans, more)
+        self._unsaved.append(packed)
+        self._recent.append(packed)
 
-    def _add_plans(self, entry: Entry, it: Intention) -> None:
+    def _plans(self, it: Intention, more: Entry) -> list[Any]:
         """Innermost first. A branch of a fork goes on in the intention that forked."""
-        frame, plans = it.frame, entry["plans"]
+        plans: list[Any] = []
+        frame = it.frame
         while frame is not None and len(plans) < MAX_FRAMES:
             plan, relevant = frame.plan, frame.relevant
             if it.waiters and relevant.op == BRANCH:
                 it = next(iter(it.waiters))
-                entry["intention"], frame = it.id, it.frame
+                more["intention"], frame = it.id, it.frame
                 continue
             if frame.ending is not None and frame.ending.kind != "cut" and frame.is_cleaning_up:
-                entry["finally"] = frame.ending.reason
+                more["finally"] = frame.ending.reason
             if plan.origin != "runtime":
                 passed: Passed | None = []
                 if len(relevant.plans) > 1 and plan in self._core.library.ranks:
@@ -140,6 +144,7 @@ class Trace:
                 trigger = relevant.op + brief_literal(relevant.functor, frame.args)
                 plans.append((trigger, *plan.where, plan.line(frame.pc - 1), passed))
             frame = frame.parent
+        return plans
 
     def guarded(self, kind: str, id: int, it: Intention, guard: Struct) -> None:
         """Record an action that a guard has stopped, with the beliefs behind the guard."""
