@@ -22,7 +22,7 @@ from benchmarks import rig
 from benchmarks.peers import print_table
 from tests.daemon.daemon import stored
 from tests.mosquitto import Client
-from volition.runtime import views
+from volition.runtime.state import views
 
 ORDER_EVERY = 5
 STALLED = 30

@@ -7,11 +7,12 @@ from datetime import datetime
 from volition.plans.loader import load_text
 from volition.plans.parser import parse_term
 from volition.plans.vocabulary import Percept, Signature, Vocabulary
-from volition.runtime import inputs, views
+from volition.runtime import inputs
 from volition.runtime.actions import standard
 from volition.runtime.core import Core
 from volition.runtime.effects import Call, Finished, Log, Print, Publish, Stop, Think
 from volition.runtime.ports import World
+from volition.runtime.state import views
 from volition.terms.convert import from_python, to_python
 from volition.terms.durations import duration
 from volition.terms.errors import Failure

@@ -22,7 +22,7 @@ from volition.reasoning.planner import Planner
 from volition.reasoning.problem import Problem
 from volition.reasoning.settings import BudgetSettings, ModelSettings
 from volition.runtime.effects import Consider, Think
-from volition.runtime.simulation import Simulation
+from volition.runtime.planning.simulation import Simulation
 from volition.terms.errors import Failure
 from volition.terms.printing import show
 

@@ -1,6 +1,6 @@
 from tests.reasoning.server import says
 from volition import store
-from volition.runtime import explaining
+from volition.runtime.why import explaining
 
 
 def calls(*wanted, content=None):

@@ -5,7 +5,7 @@ import pytest
 from tests.asking.web import Site
 from tests.reasoning.server import Raw, error
 from volition import LoadError, store
-from volition.runtime import episodes
+from volition.runtime.desiring import episodes
 
 WARD = """
     bdi::private(patient(_, _, _)).

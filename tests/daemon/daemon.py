@@ -20,7 +20,7 @@ import time
 from pathlib import Path
 
 from volition.agent.homes import home_at
-from volition.runtime import views
+from volition.runtime.state import views
 
 COMMAND = os.environ.get("VOLITION_COMMAND") or str(Path(sys.executable).with_name("volition"))
 PATIENCE = 30

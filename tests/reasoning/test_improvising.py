@@ -4,9 +4,9 @@ import pytest
 
 from tests.reasoning.agents import FULL, PLANT, Agent, Plant
 from volition.plans.parser import parse_term
-from volition.runtime import learning
 from volition.runtime.effects import Cancel
 from volition.runtime.inputs import Answer, Drop, Forget, Returned
+from volition.runtime.planning import learning
 
 GOOD = '[reset("b1"), door("a", "CLOSE"), compressor("a", "ON")]'
 

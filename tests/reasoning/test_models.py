@@ -9,7 +9,7 @@ import pytest
 from tests.reasoning.agents import FULL, PLANT, PREPARATION, Agent, Plant
 from tests.reasoning.server import error, says
 from volition.plans.vocabulary import Signature
-from volition.runtime import learning
+from volition.runtime.planning import learning
 from volition.terms.printing import show
 
 START = {"action": "compressor", "p0": "a", "p1": "ON"}

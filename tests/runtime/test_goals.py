@@ -5,9 +5,9 @@ import pytest
 from tests.harness import Agent
 from volition.plans.parser import parse_term
 from volition.runtime import inputs
+from volition.runtime.desiring.goal_rules import ANY, TABLE, Signal, State
+from volition.runtime.desiring.goals import Goals
 from volition.runtime.effects import Cancel
-from volition.runtime.goal_rules import ANY, TABLE, Signal, State
-from volition.runtime.goals import Goals
 from volition.runtime.inputs import Returned
 
 COLD_ROOM = """

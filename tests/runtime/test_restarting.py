@@ -3,8 +3,8 @@
 import pytest
 
 from tests.harness import Agent, percept
-from volition.runtime import views
 from volition.runtime.ports import Limits, StoreError
+from volition.runtime.state import views
 
 DEEP = "f(" * 170 + "0" + ")" * 170
 
@@ -190,7 +190,7 @@ def test_terms_that_grow_too_deep_fail_their_plan_and_leave_a_state_that_loads(p
 
 
 def test_clocks_that_queries_start_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr("volition.runtime.mirrors.MAX_ASKED", 5)
+    monkeypatch.setattr("volition.runtime.believing.mirrors.MAX_ASKED", 5)
     agent = Agent('+!g(Id) <- .wait(bdi::held(not ack(Id), "1s")); .print(Id).')
     for id in range(50):
         agent.adopt(f"g({id})").advance(100 if id < 20 else "1s")

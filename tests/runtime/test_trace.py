@@ -5,8 +5,8 @@ import pytest
 from tests.harness import Agent, percept
 from volition import internal_action
 from volition.plans.parser import parse_term
-from volition.runtime import explaining
 from volition.runtime.ports import Limits
+from volition.runtime.why import explaining
 
 COLDROOM = """\
 bdi::goal(cool(Room))[after("10m"), settle("15m")].

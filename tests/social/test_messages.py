@@ -1,7 +1,7 @@
 import pytest
 
 from tests.social.town import Town
-from volition.runtime import explaining
+from volition.runtime.why import explaining
 
 
 def test_a_told_belief_has_its_sender_as_source_and_untell_takes_only_that_away():

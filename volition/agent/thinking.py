@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Final
 
 from volition.runtime.effects import Cancel, Consider, Think
 from volition.runtime.loop import Loop
+from volition.runtime.planning.repertoire import Subgoal
 from volition.runtime.ports import Rows, Store
-from volition.runtime.repertoire import Subgoal
 from volition.terms.model import Struct, split_list, struct
 
 if TYPE_CHECKING:

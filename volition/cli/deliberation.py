@@ -32,7 +32,8 @@ def plans(
 
     As volition plans export FOLDER, print the learned ones as AgentSpeak, for review.
     """
-    from volition.runtime import learning, views
+    from volition.runtime.planning import learning
+    from volition.runtime.state import views
 
     if exported is not None:
         if path != Path("export"):

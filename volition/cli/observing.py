@@ -33,7 +33,7 @@ def why(
 ) -> None:
     """Say why the latest action was taken, or why a goal has not started."""
     from volition.agent.logs import printable
-    from volition.runtime import explaining
+    from volition.runtime.why import explaining
 
     home = agent_home(path)
     if subject is None or (subject.isascii() and subject.isdigit() and len(subject) < 20):
@@ -47,7 +47,7 @@ def why(
 
 
 def _trace(home: Home, store: str | None) -> list[dict[str, Any]]:
-    from volition.runtime import explaining
+    from volition.runtime.why import explaining
 
     if (rows := home.state(store).read(["trace"])) is None:
         complain(f"{home} has never run")
@@ -57,7 +57,7 @@ def _trace(home: Home, store: str | None) -> list[dict[str, Any]]:
 def _from_trace(
     home: Home, store: str | None, id: int | None, listing: bool
 ) -> list[dict[str, Any]]:
-    from volition.runtime import explaining
+    from volition.runtime.why import explaining
 
     trace = _trace(home, store)
     if listing:
@@ -85,7 +85,7 @@ def _from_agent(home: Home, store: str | None, text: str) -> list[dict[str, Any]
 def _from_state(home: Home, store: str | None, text: str) -> list[dict[str, Any]]:
     from volition.agent.stored import stored_core
     from volition.console.subjects import subject
-    from volition.runtime import explaining
+    from volition.runtime.why import explaining
 
     core = stored_core(home, home.state(store).read() or {})
     try:

@@ -64,7 +64,7 @@ def forget(
 @app.command()
 def episodes(path: Folder, as_json: AsJson = False, store: Store = None) -> None:
     """List how the latest declared goals went."""
-    from volition.runtime.episodes import view
+    from volition.runtime.desiring.episodes import view
 
     show(path, store, view, ["episodes"], as_json, "no episodes")
 

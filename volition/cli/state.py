@@ -20,7 +20,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON list.")]
 @app.command()
 def beliefs(path: Folder, as_json: AsJson = False, store: Store = None) -> None:
     """List what the agent believes."""
-    from volition.runtime import views
+    from volition.runtime.state import views
 
     show(path, store, views.beliefs, ["beliefs"], as_json, "no beliefs")
 
@@ -28,7 +28,7 @@ def beliefs(path: Folder, as_json: AsJson = False, store: Store = None) -> None:
 @app.command()
 def intentions(path: Folder, as_json: AsJson = False, store: Store = None) -> None:
     """List what the agent is doing."""
-    from volition.runtime import views
+    from volition.runtime.state import views
 
     show(path, store, views.intentions, ["intentions"], as_json, "no intentions")
 
@@ -36,7 +36,7 @@ def intentions(path: Folder, as_json: AsJson = False, store: Store = None) -> No
 @app.command()
 def pending(path: Folder, as_json: AsJson = False, store: Store = None) -> None:
     """List what awaits a person's approval."""
-    from volition.runtime import views
+    from volition.runtime.state import views
 
     show(path, store, views.pending, ["beliefs"], as_json, "nothing awaits approval")
 

@@ -10,13 +10,14 @@ from typing import Any, Final
 from volition.agent.running import Agent
 from volition.beliefs.base import Belief, Table
 from volition.console.subjects import subject
-from volition.runtime import explaining, learning
 from volition.runtime.approvals import PENDING
 from volition.runtime.core import Core
-from volition.runtime.intention import JOINS, Frame, Intention
+from volition.runtime.intending.intention import JOINS, Frame, Intention
+from volition.runtime.planning import learning
 from volition.runtime.ports import Rows, StoreError
-from volition.runtime.trace import Entry
-from volition.runtime.views import describe_wait
+from volition.runtime.state.views import describe_wait
+from volition.runtime.why import explaining
+from volition.runtime.why.trace import Entry
 from volition.terms.model import Struct, annotation
 from volition.terms.printing import brief, plain_text
 

@@ -7,7 +7,7 @@ from volition.plans.parser import parse_term
 from volition.plans.program import LoadError
 from volition.plans.vocabulary import action_name
 from volition.runtime.core import Core
-from volition.runtime.declarations import DECLARING
+from volition.runtime.desiring.declarations import DECLARING
 from volition.terms.errors import Failure
 from volition.terms.model import Functor, Struct
 

@@ -16,7 +16,7 @@ from volition.demo import folder
 from volition.demo.daemon import Daemon
 from volition.demo.rooms import Room
 from volition.demo.stage import MINUTE, DemoError, Stage, until
-from volition.runtime import views
+from volition.runtime.state import views
 
 MODEL_SECONDS: Final = 600
 

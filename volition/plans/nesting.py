@@ -2,7 +2,7 @@
 
 A plan with sub-plans is a *scope*. Each sub-plan becomes a plan of the library, whose context
 begins with ``#within(Scope, Shared, Others, Owner)``. That holds only inside the scope, and binds
-the enclosing plan's variables, listed as ``[Name, Variable]``. ``runtime/scopes.py`` answers it.
+the enclosing plan's variables, listed as ``[Name, Variable]``. ``scopes.py`` answers it.
 """
 
 from __future__ import annotations

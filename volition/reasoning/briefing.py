@@ -8,7 +8,7 @@ from typing import Final
 from volition.beliefs.walking import structures
 from volition.reasoning.client import count_tokens
 from volition.reasoning.privacy import is_private
-from volition.runtime.simulation import Simulation
+from volition.runtime.planning.simulation import Simulation
 from volition.terms.model import Cons, Functor, Struct, Term
 from volition.terms.printing import brief
 

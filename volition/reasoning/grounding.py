@@ -14,7 +14,7 @@ from typing import Final, TypeAlias
 
 from volition.beliefs.circling import Mark, OutOfFuel
 from volition.beliefs.solver import Goals
-from volition.runtime.simulation import Simulation, bdi, template
+from volition.runtime.planning.simulation import Simulation, bdi, template
 from volition.terms.errors import Failure
 from volition.terms.model import Cons, Functor, Struct, Term, Var, deref, is_plain, make_list
 from volition.terms.syntax import RELATIONS, form_name

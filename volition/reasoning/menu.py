@@ -9,7 +9,7 @@ from typing import Any, Final, TypeAlias
 
 from volition.plans.vocabulary import Signature
 from volition.reasoning.objects import Kind, Objects
-from volition.runtime.repertoire import Repertoire, definition, fits
+from volition.runtime.planning.repertoire import Repertoire, definition, fits
 from volition.terms.convert import from_python, to_python
 from volition.terms.errors import Failure
 from volition.terms.model import Struct, Term, Var

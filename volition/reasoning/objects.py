@@ -15,8 +15,8 @@ from typing import Any, Final, TypeAlias
 
 from volition.beliefs.walking import structures
 from volition.plans.vocabulary import action_name
-from volition.runtime.repertoire import Repertoire, definition
-from volition.runtime.simulation import Simulation
+from volition.runtime.planning.repertoire import Repertoire, definition
+from volition.runtime.planning.simulation import Simulation
 from volition.terms.convert import from_python
 from volition.terms.model import FALSE, TRUE, Struct, Term, Var, is_plain
 from volition.terms.printing import plain_text

@@ -16,9 +16,9 @@ from volition.reasoning.slices import OutOfTime, Slices
 from volition.reasoning.words import Words
 from volition.runtime.effects import Consider, Think
 from volition.runtime.inputs import Returned
-from volition.runtime.repertoire import Repertoire, Subgoal
-from volition.runtime.simulation import Simulation
-from volition.runtime.verifying import Rejected
+from volition.runtime.planning.repertoire import Repertoire, Subgoal
+from volition.runtime.planning.simulation import Simulation
+from volition.runtime.planning.verifying import Rejected
 from volition.terms.errors import Failure
 from volition.terms.model import Struct, make_list, struct
 

@@ -13,7 +13,7 @@ from math import inf
 from typing import TYPE_CHECKING, Final, TypeVar
 
 from volition.reasoning.slices import Slices
-from volition.runtime.simulation import NOW, Simulation, bdi
+from volition.runtime.planning.simulation import NOW, Simulation, bdi
 from volition.terms.errors import Failure
 from volition.terms.model import Collection, Cons, Functor, Struct, Term
 from volition.terms.printing import brief, plain_text

@@ -19,9 +19,9 @@ from volition.reasoning.objects import Objects
 from volition.reasoning.replies import Reply
 from volition.reasoning.search import Search
 from volition.runtime.effects import Think
-from volition.runtime.repertoire import Repertoire
-from volition.runtime.simulation import NOW, Simulation, State
-from volition.runtime.verifying import Rejected, Verifier, is_known
+from volition.runtime.planning.repertoire import Repertoire
+from volition.runtime.planning.simulation import NOW, Simulation, State
+from volition.runtime.planning.verifying import Rejected, Verifier, is_known
 from volition.terms.errors import Failure
 from volition.terms.model import Struct, Term, annotation
 from volition.terms.printing import brief

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 
 from volition.reasoning.grounding import Either, Grounder, Not, Part, Proof
-from volition.runtime.simulation import NOW, Simulation, State, bdi, template
+from volition.runtime.planning.simulation import NOW, Simulation, State, bdi, template
 from volition.terms.model import Struct, Term
 
 ALWAYS = 0

@@ -11,8 +11,8 @@ from typing import Final, TypeAlias
 from volition.reasoning.grounding import Choices, Grounder
 from volition.reasoning.relaxation import Relaxation
 from volition.reasoning.slices import OutOfTime
-from volition.runtime.simulation import NOW, Simulation, State
-from volition.runtime.verifying import MAX_STEPS
+from volition.runtime.planning.simulation import NOW, Simulation, State
+from volition.runtime.planning.verifying import MAX_STEPS
 from volition.terms.model import Struct, Term
 from volition.terms.printing import show
 

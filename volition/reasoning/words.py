@@ -20,8 +20,8 @@ from volition.reasoning.client import count_tokens
 from volition.reasoning.menu import Menu, Schema, record
 from volition.reasoning.objects import Objects
 from volition.reasoning.replies import Reply
-from volition.runtime.repertoire import Repertoire
-from volition.runtime.simulation import Simulation
+from volition.runtime.planning.repertoire import Repertoire
+from volition.runtime.planning.simulation import Simulation
 from volition.terms.model import Struct, struct
 from volition.terms.printing import plain_text
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Final
 
 from volition.beliefs.spelling import SpellingBlindSolver
 from volition.plans.vocabulary import Signature, action_name
+from volition.runtime.believing.revision import BDI
 from volition.runtime.effects import Call
 from volition.runtime.inputs import Returned
-from volition.runtime.intention import Intention, Wait
-from volition.runtime.revision import BDI
-from volition.runtime.waiting import bind_copy
+from volition.runtime.intending.intention import Intention, Wait
+from volition.runtime.intending.waiting import bind_copy
 from volition.terms.convert import NULL
 from volition.terms.errors import Failure
 from volition.terms.model import Functor, Struct, Term, Var, check_headroom, deref

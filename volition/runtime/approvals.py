@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
 from volition.beliefs.base import Belief
-from volition.runtime.intention import Cause
-from volition.runtime.revision import BDI, own_args
+from volition.runtime.believing.revision import BDI, own_args
+from volition.runtime.intending.intention import Cause
 from volition.terms.model import SOURCE_SELF, Functor, Term, annotation, atom_name, struct
 from volition.terms.printing import brief
 from volition.terms.unification import rename

@@ -11,36 +11,36 @@ from volition.plans.library import Library, Plan, Relevant
 from volition.plans.program import Program
 from volition.runtime.acting import Acting
 from volition.runtime.approvals import Approvals
-from volition.runtime.calendar import Calendar
-from volition.runtime.claims import Claims
+from volition.runtime.believing.calendar import Calendar
+from volition.runtime.believing.history import History
+from volition.runtime.believing.mirrors import Mirrors
+from volition.runtime.believing.perception import Perception
+from volition.runtime.believing.revision import BDI, RevisingMachine, Revision
 from volition.runtime.cycle import Cycle
-from volition.runtime.desires import Desires
+from volition.runtime.desiring.desires import Desires
+from volition.runtime.desiring.episodes import Episodes
+from volition.runtime.desiring.goals import Goals
 from volition.runtime.dozing import Dozing
 from volition.runtime.effects import Effect, Finished, Log, Stop
-from volition.runtime.episodes import Episodes
-from volition.runtime.events import Events
-from volition.runtime.goals import Goals
-from volition.runtime.history import History
-from volition.runtime.improvising import Improvising
 from volition.runtime.inputs import Input
 from volition.runtime.intake import Intake
-from volition.runtime.intention import DROPPED, Cause, Frame, Intention
-from volition.runtime.loading import Loading
-from volition.runtime.machine import Args
-from volition.runtime.mirrors import Mirrors
+from volition.runtime.intending.claims import Claims
+from volition.runtime.intending.events import Events
+from volition.runtime.intending.intention import DROPPED, Cause, Frame, Intention
+from volition.runtime.intending.machine import Args
+from volition.runtime.intending.scheduler import Scheduler
+from volition.runtime.intending.scopes import Scopes
+from volition.runtime.intending.unwinding import Unwinding
+from volition.runtime.intending.waiting import Waits
 from volition.runtime.outbox import Outbox
-from volition.runtime.perception import Perception
+from volition.runtime.planning.improvising import Improvising
+from volition.runtime.planning.proposals import Proposals
 from volition.runtime.ports import Changes, Rows, World
-from volition.runtime.proposals import Proposals
-from volition.runtime.restoring import Restorer
-from volition.runtime.revision import BDI, RevisingMachine, Revision
-from volition.runtime.saving import Saver
-from volition.runtime.scheduler import Scheduler
-from volition.runtime.scopes import Scopes
+from volition.runtime.state.loading import Loading
+from volition.runtime.state.restoring import Restorer
+from volition.runtime.state.saving import Saver
 from volition.runtime.timers import Timers
-from volition.runtime.trace import Trace
-from volition.runtime.unwinding import Unwinding
-from volition.runtime.waiting import Waits
+from volition.runtime.why.trace import Trace
 from volition.terms.errors import Failure
 from volition.terms.model import INTERNAL, TRUE, Functor, Struct, Term, Var, struct
 from volition.terms.printing import brief

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from volition.plans.library import Plan
 from volition.plans.nesting import WITHIN
-from volition.runtime.desires import Goal
-from volition.runtime.events import Event
-from volition.runtime.goal_rules import Signal
+from volition.runtime.desiring.desires import Goal
+from volition.runtime.desiring.goal_rules import Signal
 from volition.runtime.inputs import Input
-from volition.runtime.intention import Frame, Intention
-from volition.runtime.machine import SLICE
+from volition.runtime.intending.events import Event
+from volition.runtime.intending.intention import Frame, Intention
+from volition.runtime.intending.machine import SLICE
 from volition.terms.errors import Failure
 from volition.terms.model import too_large
 from volition.terms.printing import brief

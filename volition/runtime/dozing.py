@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final
 
 from volition.beliefs.base import Belief
 from volition.plans.compiler import SELF
-from volition.runtime.intention import Cause
+from volition.runtime.intending.intention import Cause
 from volition.terms.model import Functor
 
 if TYPE_CHECKING:

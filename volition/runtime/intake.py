@@ -9,8 +9,8 @@ from volition.beliefs.base import Key
 from volition.beliefs.solver import Solver
 from volition.plans.compiler import with_source
 from volition.runtime import inputs
-from volition.runtime.intention import Cause
-from volition.runtime.revision import BDI
+from volition.runtime.believing.revision import BDI
+from volition.runtime.intending.intention import Cause
 from volition.terms.errors import Failure
 from volition.terms.model import FALSE, TRUE, Functor, Struct, Term
 from volition.terms.printing import brief

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final
 
 from volition.runtime.acting import FORBIDDEN
+from volition.runtime.believing.revision import BDI
 from volition.runtime.effects import Publish
 from volition.runtime.inputs import Refused
-from volition.runtime.intention import Cause, Intention
-from volition.runtime.revision import BDI
+from volition.runtime.intending.intention import Cause, Intention
 from volition.terms.errors import Failure
 from volition.terms.model import SOURCE_SELF, Functor, Struct, struct
 from volition.terms.printing import brief

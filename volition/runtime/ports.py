@@ -1,4 +1,4 @@
-"""What the runtime needs from outside. ``agent.py`` plugs the parts in."""
+"""What the runtime needs from outside. ``agent/`` plugs the parts in."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

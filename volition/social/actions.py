@@ -9,7 +9,7 @@ from volition.plans.parser import parse_plan
 from volition.plans.program import LoadError
 from volition.runtime.actions.steps import stepping, trigger
 from volition.runtime.core import Core
-from volition.runtime.intention import Wait
+from volition.runtime.intending.intention import Wait
 from volition.social.asking import QUESTIONS
 from volition.social.cards import Offer
 from volition.social.content import each

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Final
 
 from volition.plans.compiler import SELF
 from volition.runtime.actions.plans import label_of, relevant_plans
-from volition.runtime.intention import Cause, Frame
-from volition.runtime.machine import SLICE
-from volition.runtime.revision import new_belief
+from volition.runtime.believing.revision import new_belief
+from volition.runtime.intending.intention import Cause, Frame
+from volition.runtime.intending.machine import SLICE
 from volition.social.content import ACL, each, is_rule, told_by, unreadable, unsourced
 from volition.social.messages import Message, fields_term
 from volition.social.trust import KQML_RECEIVED, refusal

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from volition.runtime.intention import Intention, Wait
-from volition.runtime.waiting import bind_copy
+from volition.runtime.intending.intention import Intention, Wait
+from volition.runtime.intending.waiting import bind_copy
 from volition.social.content import told_by
 from volition.social.messages import Message
 from volition.terms.errors import Failure

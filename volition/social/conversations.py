@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 from volition.beliefs.base import Belief, known
 from volition.plans.compiler import SELF
-from volition.runtime.intention import Intention, Wait
+from volition.runtime.intending.intention import Intention, Wait
 from volition.social.messages import Fields, Message, fields_from, fields_term
 from volition.social.trust import refusal
 from volition.terms.errors import Failure

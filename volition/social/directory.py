@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Final
 from volition.beliefs.walking import structures
 from volition.plans.program import Program
 from volition.runtime import inputs
-from volition.runtime.intention import Cause, Wait
+from volition.runtime.intending.intention import Cause, Wait
 from volition.social import content
 from volition.social.cards import MAX_CARD, MAX_SERVICES, Card, Offer, state_of
 from volition.social.messages import is_name

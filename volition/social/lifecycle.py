@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final
 from volition.runtime.dozing import warn_of_stop
 from volition.runtime.effects import Create, Leave
 from volition.runtime.inputs import Managed, Started
-from volition.runtime.intention import Cause, Intention, Wait
+from volition.runtime.intending.intention import Cause, Intention, Wait
 from volition.social.content import unreadable
 from volition.social.messages import Message
 from volition.social.trust import OWN_SOURCES, refusal

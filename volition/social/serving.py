@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Final
 
 from volition.plans.compiler import SELF
 from volition.plans.library import Plan
-from volition.runtime.desires import Goal
-from volition.runtime.intention import Cause, Frame, Intention
+from volition.runtime.desiring.desires import Goal
+from volition.runtime.intending.intention import Cause, Frame, Intention
 from volition.social.content import ACL
 from volition.social.messages import Message, fields_from, fields_term
 from volition.social.trust import refusal

@@ -5,10 +5,10 @@ from typing import Final
 
 from volition.runtime import inputs
 from volition.runtime.core import Core
-from volition.runtime.desires import Goal
+from volition.runtime.desiring.desires import Goal
 from volition.runtime.dozing import SHUTTING_DOWN
 from volition.runtime.effects import Publish
-from volition.runtime.intention import Intention
+from volition.runtime.intending.intention import Intention
 from volition.runtime.outbox import Outgoing
 from volition.runtime.ports import Rows
 from volition.social import messages

@@ -6,8 +6,8 @@ from typing import Final
 from volition.beliefs.walking import structures
 from volition.plans.loader import SHIPPED
 from volition.plans.stdlib import STANDARD
+from volition.runtime.believing.revision import BDI
 from volition.runtime.core import Core
-from volition.runtime.revision import BDI
 from volition.social.content import ACL, each, is_rule
 from volition.social.messages import CARRIERS, QUERIES, Message, performative_named
 from volition.terms.errors import Failure

@@ -10,12 +10,13 @@ from volition.beliefs.walking import structures
 from volition.brokers.payloads import ABSENT, Payload
 from volition.brokers.percepts import PerceptSettings
 from volition.brokers.topics import Trie
-from volition.runtime import explaining, views
 from volition.runtime.core import Core
-from volition.runtime.declarations import WANTED
-from volition.runtime.goal_rules import State
-from volition.runtime.onlooker import Onlooker
+from volition.runtime.desiring.declarations import WANTED
+from volition.runtime.desiring.goal_rules import State
 from volition.runtime.ports import Rows
+from volition.runtime.state import views
+from volition.runtime.why import explaining
+from volition.runtime.why.onlooker import Onlooker
 from volition.terms.durations import show_duration
 from volition.terms.model import Struct, Term
 from volition.terms.printing import brief

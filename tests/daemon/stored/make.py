@@ -12,7 +12,7 @@ from pathlib import Path
 from tests.daemon.daemon import Daemon
 from tests.mosquitto import Mosquitto
 from volition import store
-from volition.runtime import views
+from volition.runtime.state import views
 from volition.store.migrations import FORMAT
 
 HERE = Path(__file__).parent

@@ -7,7 +7,7 @@ from typing import Any
 from volition.plans.vocabulary import Signature
 from volition.reasoning.asking.contracts import compact
 from volition.reasoning.menu import Schema
-from volition.runtime.repertoire import fits
+from volition.runtime.planning.repertoire import fits
 from volition.terms.convert import from_python
 from volition.terms.errors import Failure
 from volition.terms.model import DEFAULT, Struct, Term, Var, struct

@@ -18,7 +18,7 @@ from volition.reasoning.asking.turns import Turn
 from volition.reasoning.client import Model, first_answer
 from volition.reasoning.privacy import Privacy, is_private
 from volition.reasoning.slices import Slices
-from volition.runtime.simulation import Simulation
+from volition.runtime.planning.simulation import Simulation
 from volition.terms.convert import to_python
 from volition.terms.errors import Failure
 from volition.terms.model import Struct, Term, struct

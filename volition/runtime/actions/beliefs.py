@@ -7,9 +7,9 @@ from volition.beliefs.builtins import Match, Quoted, function, internal_action
 from volition.beliefs.spelling import canonical
 from volition.beliefs.walking import may_stand_for
 from volition.runtime.actions.steps import stepping
+from volition.runtime.believing.revision import new_belief
 from volition.runtime.core import Core
 from volition.runtime.effects import Print
-from volition.runtime.revision import new_belief
 from volition.terms.errors import Failure
 from volition.terms.model import FALSE, TRUE, Functor, Struct, Term, Var, make_list, struct
 from volition.terms.order import sort_key

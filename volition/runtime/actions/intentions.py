@@ -7,12 +7,12 @@ from volition.runtime.actions.plans import label_of
 from volition.runtime.actions.steps import as_trigger, stepping
 from volition.runtime.core import Core
 from volition.runtime.cycle import INTENTIONS
-from volition.runtime.desires import Goal
+from volition.runtime.desiring.desires import Goal
+from volition.runtime.desiring.goal_rules import Signal
 from volition.runtime.effects import Print
-from volition.runtime.events import Event
-from volition.runtime.goal_rules import Signal
-from volition.runtime.intention import DONE, Ending, Frame, Intention
-from volition.runtime.pursuers import Pursuers
+from volition.runtime.intending.events import Event
+from volition.runtime.intending.intention import DONE, Ending, Frame, Intention
+from volition.runtime.intending.pursuers import Pursuers
 from volition.terms.errors import Failure
 from volition.terms.model import Struct, Term, Var, deref, is_plain, make_list, struct
 from volition.terms.printing import brief, show

@@ -3,7 +3,7 @@
 from volition.plans.parser import parse_term
 from volition.plans.program import LoadError
 from volition.runtime.core import Core
-from volition.runtime.intention import Intention
+from volition.runtime.intending.intention import Intention
 from volition.terms.errors import Failure
 from volition.terms.model import Struct, Term
 from volition.terms.printing import brief

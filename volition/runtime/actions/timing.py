@@ -9,8 +9,8 @@ from volition.beliefs.builtins import Match, function, internal_action
 from volition.plans.compiler import with_source
 from volition.runtime.actions.steps import as_trigger, stepping, trigger
 from volition.runtime.core import Core
-from volition.runtime.intention import Wait
-from volition.runtime.waiting import bind_copy
+from volition.runtime.intending.intention import Wait
+from volition.runtime.intending.waiting import bind_copy
 from volition.terms.durations import duration
 from volition.terms.errors import Failure
 from volition.terms.model import Cons, Struct, Term, make_list

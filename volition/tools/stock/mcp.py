@@ -14,7 +14,7 @@ from mcp import Client, ConnectionClosedError, RequestTimeoutError, StdioServerP
 from mcp.client.streamable_http import streamable_http_client
 
 from volition.plans.vocabulary import Signature
-from volition.runtime.repertoire import fits
+from volition.runtime.planning.repertoire import fits
 from volition.terms.convert import NULL, to_python
 from volition.terms.errors import Failure
 from volition.terms.model import Term

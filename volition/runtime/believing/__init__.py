@@ -1,0 +1,1 @@
+"""What the agent believes, as percepts, plans and time change it."""

@@ -1,0 +1,1 @@
+"""Declared goals: when they are wanted, and how they are pursued."""

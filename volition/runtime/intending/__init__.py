@@ -1,0 +1,1 @@
+"""Intentions: how they run, wait, take turns and end."""
