@@ -1,7 +1,8 @@
 """The steps of a plan, as its compiled code calls them: subgoals, internal actions and ends.
 
 Each takes the running frame and returns the frame to go on with, or None to end the slice.
-``believing/revision.py`` adds the steps that change beliefs, and ``unwinding.py`` takes frames off the stack.
+``believing/revision.py`` adds the steps that change beliefs, and ``unwinding.py`` takes frames off
+the stack.
 """
 
 from __future__ import annotations
