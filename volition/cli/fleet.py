@@ -28,7 +28,9 @@ def run(
     store: Annotated[str, _STORE],
     shards: Annotated[
         int | None,
-        typer.Option(min=1, max=10_000, metavar="N", help="Processes. By default, one per CPU."),
+        typer.Option(
+            min=1, max=10_000, metavar="N", help="Processes. By default, one per CPU or more."
+        ),
     ] = None,
     ray: Annotated[
         str | None,

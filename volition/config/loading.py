@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Final, get_args
 
@@ -15,6 +16,8 @@ from volition.config.reading import NO_ROW, Environment, Row, parse_toml, read_t
 from volition.plans.program import LoadError, Problem
 from volition.runtime.settings import Mistake, Mistakes, Settings
 
+_parse_once: Final = lru_cache(1)(parse_toml)
+"""A template's file is read for each of its agents."""
 _EXPECTED: Final = {
     "string_type": "text, in quotes",
     "path_type": "a path, in quotes",
@@ -42,7 +45,7 @@ def load_config(
     text = read_text(path)
     environment = Environment(row)
     folder = path.absolute().parent
-    written = parse_toml(path, text)
+    written = dict(_parse_once(path, text))
     if row:
         written["name"] = "${name}"
     data = {"name": name or folder.resolve().name} | environment.expand(written)

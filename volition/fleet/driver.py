@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from typing import Final
 
 import ray
@@ -16,6 +17,8 @@ from volition.store.postgres import register
 from volition.store.postgres.address import Address
 from volition.store.postgres.session import patiently
 
+SHARD_SIZE: Final = 250
+"""The most agents in a shard, by default. Its failover takes time for each."""
 STEADY: Final = 8
 """Looks, a second apart, at which no further agent has started."""
 
@@ -23,12 +26,13 @@ log = structlog.get_logger()
 
 
 class Driver:
-    """``orders`` are for the whole fleet. By default it has a shard for each CPU of the cluster."""
+    """``orders`` are for the whole fleet."""
 
     def __init__(self, orders: Orders, shards: int | None) -> None:
         self._orders = orders
         self._address = Address(orders.store)
-        self._count = shards or int(ray.cluster_resources().get("CPU", 0)) or 1
+        cpus = int(ray.cluster_resources().get("CPU", 0))
+        self._count = shards or max(cpus, ceil(len(orders.homes) / SHARD_SIZE))
         self._shards: list[Handle] = []
         self._following: dict[Handle, asyncio.Task[None]] = {}
         """Those that have not been retired."""

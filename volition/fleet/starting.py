@@ -7,9 +7,11 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from pathlib import Path
 from typing import Final
 
-from volition.agent.layout import CONFIG, about
+from volition.agent.homes import Home
+from volition.agent.layout import CONFIG, TOOLS, about
 from volition.agent.running import Agent
 from volition.fleet.orders import Orders
 from volition.fleet.peers import Peers
@@ -37,6 +39,7 @@ class Starter:
         self._node = node
         self._turns = asyncio.Semaphore(AT_ONCE)
         self._loading = threading.Lock()
+        self._proven: set[Path] = set()
         self._peers: dict[str, Peers] = {}
         for names in orders.societies:
             self._peers |= dict.fromkeys(orders.homes.keys() & names, Peers(names, owner.session))
@@ -75,20 +78,26 @@ class Starter:
 
     async def load(self, store: PostgresStore) -> Agent:
         """The agent of a claimed state. Raises ``LoadError``."""
-        agent = await on_a_thread(partial(self._read, store.name))
+        home = self.orders.homes[store.name]
+        # A thread is for a tools.py that may never return. It makes loading a third slower.
+        if home.folder in self._proven or not (home.folder / TOOLS).exists():
+            agent = Agent(home, watch=False)
+        else:
+            agent = await on_a_thread(partial(self._read, home))
+            self._proven.add(home.folder)
         if agent.name != store.name:
             cause = f"this agent is named {store.name} by the command, but {agent.name} here"
-            raise LoadError([about(self.orders.homes[store.name].folder / CONFIG, cause)])
+            raise LoadError([about(home.folder / CONFIG, cause)])
         agent.storage, agent.hosts = store, None
         agent.member.peers = self._peers.get(store.name)
         return agent
 
-    def _read(self, name: str) -> Agent:
+    def _read(self, home: Home) -> Agent:
         lock = self._loading
         if not (is_ours := lock.acquire(timeout=SLOW)):
-            self._loading = threading.Lock()  # A tools.py may never return.
+            self._loading = threading.Lock()  # Its holder is stuck.
         try:
-            return Agent(self.orders.homes[name], watch=False)
+            return Agent(home, watch=False)
         finally:
             if is_ours:
                 lock.release()

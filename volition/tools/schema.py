@@ -20,6 +20,7 @@ from volition.tools.declaration import Policy, policy_of
 
 _NAME: Final = re.compile(r"[a-z]\w*")
 _NUMBER: Final = re.compile(r"0|-?[1-9][0-9]{0,17}|-?(0|[1-9][0-9]{0,17})\.[0-9]{0,14}[1-9]")
+_readers: Final[dict[str, tuple[Any, tuple[TypeAdapter[Any], dict[str, Any]]]]] = {}
 
 
 class Tool:
@@ -39,8 +40,8 @@ class Tool:
         for parameter in parameters:
             name = parameter.name
             try:
-                adapter = self._adapters[name] = TypeAdapter(hints.get(name, Any))
-                schemas[name] = adapter.json_schema() | _default(parameter)
+                self._adapters[name], schema = _reader(hints.get(name, Any))
+                schemas[name] = schema | _default(parameter)
             except PydanticUserError:
                 raise TypeError(
                     f"a plan cannot supply {name}, a {inspect.formatannotation(hints[name])}; use "
@@ -118,6 +119,14 @@ def _default(parameter: inspect.Parameter) -> dict[str, Any]:
         with suppress(ValueError):
             return {"default": to_jsonable_python(parameter.default)}
     return {}
+
+
+def _reader(hint: Any) -> tuple[TypeAdapter[Any], dict[str, Any]]:
+    """Building these is most of the time that a tool takes to load, in each agent of a fleet."""
+    if (key := repr(hint)) not in _readers or _readers[key][0] != hint:
+        adapter = TypeAdapter(hint)
+        _readers[key] = hint, (adapter, adapter.json_schema())
+    return _readers[key][1]
 
 
 def _result_schema(hint: Any) -> dict[str, Any] | None:
