@@ -67,9 +67,9 @@ class Bench:
 
     def failovers(self, fleet: Fleet, load: Load, agents: int) -> Iterator[tuple[str, float]]:
         faults = (
-            ("a worker is killed", lambda pid: [pid], signal.SIGKILL),
-            ("a worker is frozen", lambda pid: [pid], signal.SIGSTOP),
-            ("a node is killed", self._cluster.node_of, signal.SIGKILL),
+            ("its worker is killed", lambda pid: [pid], signal.SIGKILL),
+            ("its worker is frozen", lambda pid: [pid], signal.SIGSTOP),
+            ("its node is killed", self._cluster.node_of, signal.SIGKILL),
         )
         for name, victims, number in faults:
             pids = victims(fleet.status()["d0"]["pid"])
@@ -116,7 +116,7 @@ def main(argv: list[str]) -> None:
     )
     print()
     print_table(
-        (f"{agents // 2:,} agents answer again after", "seconds", "target"),
+        (f"all {agents // 2:,} agents of a shard answer again after", "seconds", "target"),
         (
             (name, f"{took:.1f}", "at most 15" * (n == 0))
             for n, (name, took) in enumerate(failovers)
