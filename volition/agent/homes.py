@@ -60,9 +60,11 @@ class Home:
         return None
 
     def database(self, url: str | None = None) -> "Address | None":
-        """The one given. Failing that and a state file, ``VOLITION_STORE`` or else the last."""
-        if not url and self.state_file.exists():
-            return None
+        """The ``named_database``, unless none is given and the agent has a state file."""
+        return None if not url and self.state_file.exists() else self.named_database(url)
+
+    def named_database(self, url: str | None) -> "Address | None":
+        """The one given, or else ``VOLITION_STORE``, or else the last."""
         url = url or os.environ.get("VOLITION_STORE")
         return _address(url) if url else self.last_database
 

@@ -1,7 +1,5 @@
 """Moving an agent's state, so that its commands find it afterwards. Each says what it did."""
 
-import os
-
 from volition.agent.homes import Home, point_to
 from volition.store.postgres import moving
 from volition.store.postgres.address import Address
@@ -10,7 +8,7 @@ from volition.store.postgres.state import DatabaseState
 
 def to_postgres(home: Home, address: Address, source: str | None) -> str:
     """From its state file or, by way of one, from another database."""
-    if not home.state_file.exists() and str(_source(home, source)) != str(address):
+    if not home.state_file.exists() and str(home.named_database(source)) != str(address):
         to_sqlite(home, source)
     if not home.state_file.exists():
         return "it has no state to move"
@@ -21,13 +19,8 @@ def to_postgres(home: Home, address: Address, source: str | None) -> str:
 
 def to_sqlite(home: Home, source: str | None) -> str:
     """From the database given, or else the one that it uses."""
-    address = _source(home, source)
+    address = home.named_database(source)
     if not (address and moving.to_file(DatabaseState(address, home.name), home.state_file)):
         return f"{address} holds no state of it" if address else "its state is in no database"
     home.forget_database()
     return f"moved from {address} to {home.state_file}"
-
-
-def _source(home: Home, url: str | None) -> Address | None:
-    url = url or os.environ.get("VOLITION_STORE")
-    return Address(url) if url else home.last_database

@@ -8,7 +8,6 @@ import signal
 import sys
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 
 import structlog
@@ -59,7 +58,8 @@ class FleetRun:
                 f"{len(stored):,} of these agents, such as {stored[0]}, would leave behind a state "
                 f"in SQLite. Move it first: volition move {shlex.quote(str(self.folder))} --to URL"
             )
-        for home in members.embedded.values() if self.ray else ():
+        if self.ray and members.embedded:
+            home = next(iter(members.embedded.values()))
             raise FleetError(f"{home} has an embedded broker. On a cluster it needs a real one.")
         with self.address.connect() as db:
             schema.prepare(db)
@@ -111,8 +111,9 @@ class FleetRun:
             asyncio.get_running_loop().add_signal_handler(number, react)
         async with AsyncExitStack() as stack:
             for host, port in members.embedded:
-                embedded = import_module("volition.brokers.embedded")
-                await stack.enter_async_context(embedded.embedded_broker(host, port))
+                from volition.brokers.embedded import embedded_broker
+
+                await stack.enter_async_context(embedded_broker(host, port))
             await stack.enter_async_context(cluster.joined(self.ray, self.folder))
             from volition.fleet.driver import Driver
 

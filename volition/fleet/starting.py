@@ -64,11 +64,10 @@ class Starter:
 
     async def is_suspect(self, store: PostgresStore) -> bool:
         """Count the last owner's end against an agent, or clear its count."""
-        intentions = (await patiently(partial(store.load, ["intentions"])))["intentions"]
         past = store.past
         if past.lasted is None:
             strikes = 0
-        elif past.was_starting or any(map(_is_calling, intentions.values())):
+        elif past.was_starting or await _was_in_a_tool(store):
             strikes = past.strikes + 2
         else:
             strikes = past.strikes + 1 if past.lasted < YOUNG else 0
@@ -111,6 +110,11 @@ class Starter:
             sys.stdout.flush()
 
         agent.output = output
+
+
+async def _was_in_a_tool(store: PostgresStore) -> bool:
+    rows = await patiently(partial(store.load, ["intentions"]))
+    return any(map(_is_calling, rows["intentions"].values()))
 
 
 def _is_calling(intention: str) -> bool:
