@@ -3,8 +3,7 @@
 The real daemon runs beside Mosquitto, and the announcements are the size of zigbee2mqtt's.
 
 A reading is one field of a JSON message, scattered over the devices, that changes a belief and
-triggers no plan. Its cost is the daemon's CPU time. The agents take turns, and a figure is the
-median of ``--runs`` turns.
+triggers no plan. Its cost is the daemon's CPU time. The agents take turns.
 
 For the load, the broker retains an announcement and a state for each entity, at QoS 1, and keeps
 its default limit on queues. The time runs from ``ready`` until the agent believes every state.
@@ -16,11 +15,11 @@ import json
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
 
 from benchmarks import rig
 from benchmarks.load import STRIDE, Load, Run
 from benchmarks.peers import print_table
+from benchmarks.spread import usual, usual_ratio
 from tests.mosquitto import Mosquitto
 
 FEW = 100
@@ -75,8 +74,8 @@ def start(name: str, entities: int, folder: Path, broker: Mosquitto) -> rig.Proc
     return rig.volition(rig.copy_agent(name, folder, entities), broker)
 
 
-def reading_costs(many: int, count: int, runs: int) -> list[float]:
-    """CPU microseconds: with a percept, with few entities, and with many."""
+def reading_costs(many: int, count: int, runs: int) -> list[list[float]]:
+    """CPU microseconds in each turn: with a percept, with few entities, and with many."""
     agents = []
     with rig.scratch() as folder, ExitStack() as stack:
         for name, entities in (("written", FEW), ("discovered", FEW), ("discovered", many)):
@@ -94,7 +93,7 @@ def reading_costs(many: int, count: int, runs: int) -> list[float]:
                     publish(broker, messages)
                 load.run(1)
                 costs.append((daemon.cpu_seconds - before) / count * 1e6)
-    return [median(costs) for *_, costs in agents]
+    return [costs for *_, costs in agents]
 
 
 def load_time(entities: int) -> tuple[float, Run]:
@@ -123,21 +122,16 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args(argv)
     written, few, many = reading_costs(options.entities, options.count, options.runs)
+    goal = "at most 1.5"
     rows = [
-        (f"a written percept, {FEW} devices", f"{written:.0f}", "", ""),
-        (f"discovered, {FEW} entities", f"{few:.0f}", f"{few / (written or 1):.2f}", "at most 1.5"),
-        (
-            f"discovered, {options.entities:,}",
-            f"{many:.0f}",
-            f"{many / (few or 1):.2f}",
-            "at most 1.5",
-        ),
+        (f"a written percept, {FEW} devices", usual(written, ".0f"), "", ""),
+        (f"discovered, {FEW} entities", usual(few, ".0f"), usual_ratio(few, written), goal),
+        (f"discovered, {options.entities:,}", usual(many, ".0f"), usual_ratio(many, few), goal),
     ]
     print_table(("", "processor µs a reading", "ratio to the row above", "target"), rows)
-    seconds, reflex = load_time(options.entities)
-    rows = [
-        ("until every state is believed, s", f"{seconds:.1f}", "at most 10"),
-        ("a reflex meanwhile, p50, ms", f"{reflex.milliseconds(0.5):.0f}", ""),
-        ("a reflex meanwhile, worst, ms", f"{reflex.milliseconds(1):.0f}", ""),
-    ]
+    seconds, reflexes = zip(*(load_time(options.entities) for _ in range(3)), strict=True)
+    rows = [("until every state is believed, s", usual(seconds, ".1f"), "at most 10")]
+    for name, quantile in (("p50", 0.5), ("worst", 1)):
+        latencies = (reflex.milliseconds(quantile) for reflex in reflexes)
+        rows.append((f"a reflex meanwhile, {name}, ms", usual(latencies, ".0f"), ""))
     print_table(("", f"{options.entities:,} retained entities", "target"), rows)

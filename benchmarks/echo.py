@@ -2,8 +2,8 @@
 
 Each side keeps the latest temperature of 100 devices and answers every message with its number,
 at QoS 1 both ways through Mosquitto. Volition commits each message with ``synchronous=FULL`` and
-keeps its trace; Node-RED holds everything in memory. The sides take turns, each time in a new
-process that is first warmed up, and a figure is the median of ``--runs``. Needs Linux and npm.
+keeps its trace and history; Node-RED holds everything in memory. The sides take turns, each time
+in a new process that is first warmed up. Needs Linux and npm.
 """
 
 import argparse
@@ -11,21 +11,21 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from statistics import median
 
 from benchmarks import rig
 from benchmarks.load import Load
 from benchmarks.peers import CACHE, print_table
+from benchmarks.spread import usual, usual_ratio
 from tests.mosquitto import Mosquitto
 
 NODE_RED = "4.1.18"
 FIGURES = (
-    ("messages/s, window 100", ",.0f", "at least 1"),
-    ("messages/s, window 1,000", ",.0f", ""),
+    ("messages/s, window 100", ",.0f", "at least 1.2"),
+    ("messages/s, window 1,000", ",.0f", "at least 0.8"),
     ("CPU µs a message, window 100", ".0f", ""),
-    ("p50 ms at 200/s", ".2f", "at most 0.5"),
+    ("p50 ms at 200/s", ".2f", "at most 0.46"),
     ("p99 ms at 200/s", ".2f", ""),
-    ("peak memory, MB", ".0f", "at most 0.6"),
+    ("peak memory, MB", ".0f", "at most 0.43"),
 )
 
 
@@ -75,9 +75,9 @@ def main(argv: list[str]) -> None:
             start(folder, broker) as server,
         ):
             runs[start].append(measure(server, broker, options.count))
-    medians = [map(median, zip(*side, strict=True)) for side in runs.values()]
+    sides = [zip(*side, strict=True) for side in runs.values()]
     rows = (
-        (name, f"{ours:{form}}", f"{theirs:{form}}", f"{ours / theirs:.2f}", target)
-        for (name, form, target), ours, theirs in zip(FIGURES, *medians, strict=True)
+        (name, usual(ours, form), usual(theirs, form), usual_ratio(ours, theirs), target)
+        for (name, form, target), ours, theirs in zip(FIGURES, *sides, strict=True)
     )
     print_table(("", "Volition", f"Node-RED {NODE_RED}", "ratio", "target"), rows)

@@ -8,9 +8,9 @@ whose figure also includes waking the condition as its window slides between rea
 import argparse
 import time
 from random import Random
-from statistics import median
 
 from benchmarks.peers import print_table
+from benchmarks.spread import usual, usual_ratio
 from volition.plans.loader import load_text
 from volition.plans.parser import parse_term
 from volition.plans.vocabulary import Percept, Vocabulary
@@ -64,9 +64,15 @@ def main(argv: list[str]) -> None:
     options = parser.parse_args(argv)
     meters = [Meter(window) for window in WINDOWS]
     runs = [[meter.read(options.count) for meter in meters] for _ in range(options.runs)]
-    costs = [median(times) for times in zip(*runs, strict=True)]
+    costs = list(zip(*runs, strict=True))
     rows = [
-        (window, f"{cost:.0f}", f"{cost / costs[0]:.2f}", "at most 1.1", len(meter.rows["figures"]))
+        (
+            window,
+            usual(cost, ".0f"),
+            usual_ratio(cost, costs[0]),
+            "at most 1.1",
+            len(meter.rows["figures"]),
+        )
         for window, cost, meter in zip(WINDOWS, costs, meters, strict=True)
     ]
     print_table(("window", "µs for a reading", "ratio to 1m", "target", "stored rows"), rows)

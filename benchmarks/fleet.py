@@ -13,16 +13,24 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 from unittest.mock import patch
 
 from benchmarks import rig
 from benchmarks.load import Load
 from benchmarks.peers import print_table
+from benchmarks.spread import usual, usual_ratio
 from tests.fleet.isolation import isolated
 from tests.fleet.rig import Cluster, Fleet, signal_all
 from tests.postgres import Postgres
+
+FIGURES = (
+    ("MB for a shard with one agent", ".0f", ""),
+    ("MB for each further idle agent", ".2f", "under 1"),
+    ("the same, after the load", ".2f", ""),
+    ("messages a second, one shard", ",.0f", ""),
+    ("messages a second, two shards", ",.0f", ""),
+)
 
 
 def template(folder: Path, agents: int) -> Path:
@@ -53,7 +61,7 @@ class Bench:
                 yield fleet, load
 
     def rate(self, load: Load) -> float:
-        return median(load.run(self._count, window=1000).rate for _ in range(3))
+        return load.run(self._count, window=1000).rate
 
     def alone(self) -> tuple[float, float]:
         """The peer's megabytes, and its messages a second."""
@@ -85,19 +93,15 @@ def megabytes(fleet: Fleet) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--agents", type=int, default=1000)
-    parser.add_argument("--count", type=int, default=10_000, help="messages in each of three runs")
-    options = parser.parse_args(argv)
-    agents = options.agents
+def measure(agents: int, count: int) -> tuple[list[float], list[float], dict[str, float]]:
+    """The ``FIGURES`` of a fleet, those of its peer, and the seconds of each failover."""
     with (
         rig.scratch() as folder,
         isolated(folder),
         Postgres(fsync=True) as postgres,
         Cluster(2) as cluster,
     ):
-        bench = Bench(folder, postgres, cluster, options.count)
+        bench = Bench(folder, postgres, cluster, count)
         peer_size, peer_rate = bench.alone()
         with bench.fleet(1, shards=1) as (fleet, _):
             empty = megabytes(fleet)
@@ -107,23 +111,32 @@ def main(argv: list[str]) -> None:
             busy = (megabytes(fleet) - empty) / (agents - 1)
         with bench.fleet(agents, shards=2) as (fleet, load):
             two = bench.rate(load)
-            failovers = list(bench.failovers(fleet, load, agents))
-    figures = (
-        ("MB for a shard with one agent", empty, peer_size, ".0f", ""),
-        ("MB for each further idle agent", each, peer_size, ".2f", "under 1"),
-        ("the same, after the load", busy, peer_size, ".2f", ""),
-        ("messages a second, one shard", one, peer_rate, ",.0f", ""),
-        ("messages a second, two shards", two, peer_rate, ",.0f", ""),
-    )
+            failovers = dict(bench.failovers(fleet, load, agents))
+    return [empty, each, busy, one, two], 3 * [peer_size] + 2 * [peer_rate], failovers
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--agents", type=int, default=1000)
+    parser.add_argument("--count", type=int, default=10_000, help="messages for a rate")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args(argv)
+    agents = options.agents
+    runs = [measure(agents, options.count) for _ in range(options.runs)]
+    *sides, failovers = zip(*runs, strict=True)
+    figures = zip(FIGURES, *(zip(*side, strict=True) for side in sides), strict=True)
     print_table(
         ("", f"{agents:,} agents", "one on SQLite", "ratio", "target"),
-        ((n, f"{a:{form}}", f"{b:,.0f}", f"{a / b:.2g}", aim) for n, a, b, form, aim in figures),
+        (
+            (name, usual(ours, form), usual(peer, ",.0f"), usual_ratio(ours, peer, ".2g"), target)
+            for (name, form, target), ours, peer in figures
+        ),
     )
     print()
     print_table(
         (f"all {agents // 2:,} agents of a shard answer again after", "seconds", "target"),
         (
-            (name, f"{took:.1f}", "at most 15" * (n == 0))
-            for n, (name, took) in enumerate(failovers)
+            (name, usual((run[name] for run in failovers), ".1f"), "at most 15" * (n == 0))
+            for n, name in enumerate(failovers[0])
         ),
     )

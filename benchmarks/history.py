@@ -1,7 +1,7 @@
 """What the history costs the echo, and how fast a week of it can be read.
 
 The echo is that of ``echo.py``, at a window of 100, with the history on and off by turns. Its cost
-is the daemon's processor time for each message, and a figure is the median of ``--runs``.
+is the daemon's processor time for each message.
 
 The week is a house of 100 sensors that sends ``--messages`` JSON payloads like Zigbee2MQTT's at
 even intervals, one in ten of which switches a light on and later off. It is recorded on a virtual
@@ -18,11 +18,11 @@ import sys
 import time
 from datetime import UTC, datetime
 from pathlib import Path
-from statistics import median
 
 from benchmarks import rig
 from benchmarks.load import Load
 from benchmarks.peers import print_table
+from benchmarks.spread import usual
 from tests.history import house
 from volition.runtime.ports import RECORDING, TABLES
 from volition.store import file
@@ -90,8 +90,7 @@ def main(argv: list[str]) -> None:
     rows = []
 
     def add(name: str, figures: list[float], target: str = "") -> None:
-        spread = f"{min(figures):.2f} to {max(figures):.2f}"
-        rows.append((name, f"{median(figures):.2f}", spread, target))
+        rows.append((name, usual(figures), target))
 
     with rig.scratch() as folder:
         if options.count:
@@ -113,4 +112,4 @@ def main(argv: list[str]) -> None:
             }
             for (name, target), command in commands.items():
                 add(name, [seconds(*command) for _ in range(options.runs)], target)
-    print_table(("", "median", "range", "target"), rows)
+    print_table(("", "measured", "target"), rows)

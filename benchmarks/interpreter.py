@@ -1,20 +1,16 @@
-"""The interpreter beside a peer, and against itself at ten times the size.
+"""The interpreter beside Jason, and against itself at ten times the size.
 
-Each program in ``plans/`` runs as a process of its own, and must print the right result. A rate is
-operations per second of CPU time.
+Each program in ``plans/`` runs as a process of its own, at a size and at three times that size.
+The difference in elapsed time leaves out start-up and the JVM's warm-up. Elapsed time is used
+because processor time would charge Jason for its compiler's and collector's threads.
 
-The peer is Jason if the variable ``JASON`` names a command for it (see ``jason.py``). Each side
-then runs at a size and at three times that size, and the difference leaves out start-up and the
-JVM's warm-up. The sides take turns, and a figure is the median of ``--runs``, with their range.
-
-Otherwise the peer is python-agentspeak. A rate is then net of the same program with no work to do,
-and the best of ``--runs``. That peer gets less work, since it is slower.
+Jason runs if the variable ``JASON`` names a command for it (see ``jason.py``). The sides take
+turns. Each must print the right result: the one that a formula here gives, or else the program's
+``.out`` at its own size, and the same as the other side at three times that.
 """
 
 import argparse
 import re
-import resource
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,12 +18,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks import jason
-from benchmarks.peers import print_table, python_with
+from benchmarks.peers import print_table
+from benchmarks.spread import usual, usual_ratio
 
-HERE = Path(__file__).parent
+PLANS = Path(__file__).with_name("plans")
+SIZE = re.compile(r"^size\((\d+)\)\.", re.MULTILINE)
 Command = Callable[[Path], list[str]]
 """From a program's file to the command that runs it."""
 
@@ -36,27 +33,47 @@ def volition(program: Path) -> list[str]:
     return [sys.executable, "-m", "volition", "run", str(program)]
 
 
-class Peer(NamedTuple):
-    """How much of a program a peer runs, and how many times faster we mean to be."""
+def run(command: Command, source: str) -> tuple[float, list[str]]:
+    """The seconds that a program took, and the lines that it printed."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "workload.asl")
+        path.write_text(source)
+        words, began = command(path), time.perf_counter()
+        done = subprocess.run(words, capture_output=True, text=True, timeout=300, cwd=folder)
+        seconds = time.perf_counter() - began
+    output = done.stdout + done.stderr
+    if done.returncode:
+        raise SystemExit(f"{words[0]} failed:\n{output}")
+    if command is volition:
+        return seconds, done.stdout.splitlines()
+    # Jason prints on either stream, among lines of its own, and puts the agent's name first.
+    return seconds, re.findall(r"^\[workload\] (.*)$", output, re.MULTILINE)
 
-    size: int
-    target: float
 
-
-@dataclass(frozen=True)
+@dataclass
 class Workload:
-    """A program, how much of it each side runs, and what it must print for a size."""
+    """A program, how much of it each side runs, and how many times faster we mean to be."""
 
     name: str
     size: int
-    result: Callable[[int], int]
-    jason: Peer
-    agentspeak: Peer | None = None
-    operations: int = 1
+    jason_size: int
+    target: float
+    results: dict[int, list[str]]
+    """What it must print, by size. For a size that is not here, the first run sets the answer."""
 
     def source(self, size: int) -> str:
-        text = (HERE / "plans" / f"{self.name}.asl").read_text()
-        return re.sub(r"^size\(\d+\)\.", f"size({size}).", text, flags=re.MULTILINE)
+        return SIZE.sub(f"size({size}).", (PLANS / f"{self.name}.asl").read_text())
+
+    def seconds(self, command: Command, size: int) -> float:
+        seconds, printed = run(command, self.source(size))
+        if printed != self.results.setdefault(size, printed):
+            raise SystemExit(f"{self.name} at {size}: {printed}, not {self.results[size]}")
+        return seconds
+
+    def cost(self, command: Command, size: int) -> float:
+        """Microseconds for each unit of size."""
+        short, long = self.seconds(command, size), self.seconds(command, 3 * size)
+        return (long - short) / (2 * size) * 1e6
 
 
 def _sevens(size: int) -> int:
@@ -76,73 +93,36 @@ def _in_need(size: int) -> int:
     return sum(1 for r in rooms if r % 25 > (20 if r % 2 else 8) and r % 7 and r % 11)
 
 
-WORKLOADS = (
-    Workload("tail_goals", 2_000_000, _sevens, Peer(1_000_000, 1), Peer(100_000, 24)),
-    Workload("belief_churn", 300_000, _sevens, Peer(300_000, 1.2), Peer(30_000, 12)),
-    Workload("first_arg_query", 300_000, _found, Peer(1000, 1000), Peer(100, 2000)),
-    Workload("plan_dispatch", 300_000, _routed, Peer(30_000, 8), Peer(3000, 140)),
-    Workload("many_intentions", 250, lambda n: 4000 * n, Peer(100, 3), Peer(10, 45), 2000),
-    Workload("rule_context", 100_000, _in_need, Peer(100_000, 5)),
-    Workload("rule_recursion", 1000, lambda n: 30 * n, Peer(1000, 2)),
-)
+KERNELS = {
+    "tail_goals": (_sevens, 1_000_000, 1_000_000, 1),
+    "belief_churn": (_sevens, 200_000, 200_000, 1.2),
+    "first_arg_query": (_found, 300_000, 500, 1000),
+    "plan_dispatch": (_routed, 200_000, 30_000, 8),
+    "many_intentions": (lambda n: 4000 * n, 150, 60, 3),
+    "rule_context": (_in_need, 200_000, 100_000, 5),
+    "rule_recursion": (lambda n: 30 * n, 1500, 1000, 2),
+}
+"""Programs that each do one thing: the result for a size, our size, Jason's, and the target."""
 
 
-def cpu_seconds(command: Command, source: str, runs: int, expected: object = None) -> float:
-    """The least CPU time that the command took on a program."""
-    times = []
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "workload.asl")
-        path.write_text(source)
-        for _ in range(runs):
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            done = subprocess.run(
-                command(path), capture_output=True, text=True, timeout=300, cwd=folder
-            )
-            times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-            output = done.stdout + done.stderr
-            # Jason prints on either stream, and puts the agent's name first.
-            printed = output.replace("[workload] ", "").splitlines()
-            if done.returncode or (expected is not None and str(expected) not in printed):
-                raise SystemExit(f"expected {expected}, but got:\n{output}")
-    return min(times)
+def workloads() -> Iterator[Workload]:
+    """The kernels, and then the ordinary programs, which should be level with Jason."""
+    for name, (result, ours, theirs, target) in KERNELS.items():
+        results = {n: [str(result(n))] for size in (ours, theirs) for n in (size, 3 * size)}
+        yield Workload(name, ours, theirs, target, results)
+    for out in sorted(PLANS.glob("*.out")):
+        size = int(SIZE.findall(out.with_suffix(".asl").read_text())[0])
+        yield Workload(out.stem, size, size, 1, {size: out.read_text().splitlines()})
 
 
-def rate(command: Command, workload: Workload, size: int, runs: int) -> float:
-    """Operations per second."""
-    idle = cpu_seconds(command, workload.source(0), runs, workload.result(0))
-    busy = cpu_seconds(command, workload.source(size), runs, workload.result(size))
-    return size * workload.operations / (busy - idle)
-
-
-def warm_rate(command: Command, workload: Workload, size: int) -> float:
-    """Operations per second, between a size and three times that size."""
-    short, long = (
-        cpu_seconds(command, workload.source(n), 1, workload.result(n)) for n in (size, 3 * size)
-    )
-    return 2 * size * workload.operations / (long - short)
-
-
-def beside_jason(workloads: list[Workload], runs: int) -> Iterator[tuple[str, ...]]:
-    for workload in workloads:
-        ours, theirs = [], []
-        for _ in range(runs):
-            ours.append(warm_rate(volition, workload, workload.size))
-            theirs.append(warm_rate(jason.command, workload, workload.jason.size))
-        ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
-        ratio = f"{statistics.median(ratios):,.2f} ({min(ratios):,.2f} to {max(ratios):,.2f})"
-        rates = (f"{statistics.median(side):,.0f}" for side in (ours, theirs))
-        yield workload.name, *rates, ratio, f"{workload.jason.target:,}"
-
-
-def beside_agentspeak(workloads: list[Workload], runs: int) -> Iterator[tuple[str, ...]]:
-    peer = [str(python_with("agentspeak", "agentspeak==0.2.2")), str(HERE / "run_agentspeak.py")]
-    for workload in workloads:
-        if workload.agentspeak:
-            size, target = workload.agentspeak
-            ours = rate(volition, workload, workload.size, runs)
-            theirs = rate(lambda program: [*peer, str(program)], workload, size, runs)
-            figures = (ours, theirs, ours / theirs, target)
-            yield workload.name, *(f"{figure:,.0f}" for figure in figures)
+def beside_jason(workload: Workload, runs: int) -> tuple[str, ...]:
+    ours, theirs = [], []
+    for _ in range(runs):
+        ours.append(workload.cost(volition, workload.size))
+        if jason.is_named():
+            theirs.append(workload.cost(jason.command, workload.jason_size))
+    beside = (usual(theirs), usual_ratio(theirs, ours)) if theirs else ("not run", "")
+    return workload.name, usual(ours), *beside, f"at least {workload.target:,}"
 
 
 def crowded(kind: str, count: int, size: int) -> str:
@@ -153,7 +133,8 @@ def crowded(kind: str, count: int, size: int) -> str:
     return f"""{routes} !main.
     +!main <- for (.range(K, 1, {beliefs})) {{ +item(K - 1, K) }};
         for (.range(K, 1, {sleepers})) {{ !!sleep(K) }}; .wait(asleep({sleepers}));
-        ?item(0, _); for (.range(K, 1, {plans})) {{ !route(K - 1) }}; !work({size}); .stopMAS.
+        ?item(0, _); for (.range(K, 1, {plans})) {{ !route(K - 1) }};
+        Began = system.time; !work({size}); .print(system.time - Began); .stopMAS.
     +!sleep(K) <- -+asleep(K); .wait({{+ring(K)}}, 1000000).
     +!work(0).
     +!work(N) <- ?item(N mod {beliefs}, _); !route(N mod {plans}); -+ring(0); !work(N - 1).
@@ -161,40 +142,28 @@ def crowded(kind: str, count: int, size: int) -> str:
 
 
 def at_ten_times(runs: int, size: int = 200_000) -> Iterator[tuple[str, ...]]:
-    for kind, few in (("beliefs", 10_000), ("plans", 200), ("sleeping intentions", 1000)):
-        costs = [
-            cpu_seconds(volition, crowded(kind, count, size), runs)
-            - cpu_seconds(volition, crowded(kind, count, 0), runs)
-            for count in (few, 10 * few)
-        ]
-        shown = [f"{cost / size * 1e6:.1f}" for cost in costs]
-        yield f"{few:,} and {10 * few:,} {kind}", *shown, f"{costs[1] / costs[0]:.2f}"
+    def cost(kind: str, count: int) -> float:
+        _, (milliseconds,) = run(volition, crowded(kind, count, size))
+        return float(milliseconds) / size * 1000
 
-
-def start_up(runs: int) -> float:
-    """Seconds on the wall clock to run an empty program."""
-    times = []
-    for _ in range(runs + 2):
-        began = time.perf_counter()
-        subprocess.run(volition(HERE / "plans" / "empty.asl"), capture_output=True, check=True)
-        times.append(time.perf_counter() - began)
-    return min(times)
+    for kind, count in (("beliefs", 10_000), ("plans", 200), ("sleeping intentions", 1000)):
+        pairs = [(cost(kind, count), cost(kind, 10 * count)) for _ in range(runs)]
+        few, many = zip(*pairs, strict=True)
+        name = f"{count:,} and {10 * count:,} {kind}"
+        yield name, usual(few, ".1f"), usual(many, ".1f"), usual_ratio(many, few)
 
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    names = [workload.name for workload in WORKLOADS]
-    parser.add_argument("--only", nargs="+", choices=names, help="run just these workloads")
+    known = {workload.name: workload for workload in workloads()}
+    parser.add_argument("--only", nargs="+", choices=known, help="run just these programs")
     options = parser.parse_args(argv)
-    runs, workloads = options.runs, [w for w in WORKLOADS if w.name in (options.only or names)]
-    if jason.is_named():
-        peer, rows = "Jason", beside_jason(workloads, runs)
-    else:
-        peer, rows = "python-agentspeak", beside_agentspeak(workloads, runs)
-    print_table(("workload", "Volition", peer, "ratio", "target"), rows)
+    rows = (beside_jason(known[name], options.runs) for name in options.only or known)
+    print_table(("program", "µs a unit of size", "Jason's", "times as fast", "target"), rows)
     if options.only:
         return
     print()
-    print_table(("among", "µs, few", "µs, many", "ratio"), at_ten_times(runs))
-    print(f"\nAn empty program runs in {start_up(runs):.2f} s.")
+    print_table(("among", "µs, few", "µs, many", "ratio"), at_ten_times(options.runs))
+    empty = (PLANS / "empty.asl").read_text()
+    print(f"\nAn empty program runs in {usual(run(volition, empty)[0] for _ in range(5))} s.")

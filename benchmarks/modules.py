@@ -7,12 +7,12 @@ disk are left out, since they would add the same to both sides and flatter the r
 """
 
 import argparse
-import statistics
 import time
 from pathlib import Path
 
 from benchmarks import rig
 from benchmarks.peers import print_table
+from benchmarks.spread import usual, usual_ratio
 from volition.agent.definition import Definition
 from volition.mind import Mind
 from volition.runtime.effects import Publish
@@ -87,7 +87,8 @@ def main(argv: list[str]) -> None:
         with rig.scratch() as folder:
             houses = [House(folder / f"house{n}", files(s), s) for n, s in enumerate(sizes)]
             runs = [[house.cost(options.count) for house in houses] for _ in range(options.runs)]
-        few, many = map(statistics.median, zip(*runs, strict=True))
+        few, many = zip(*runs, strict=True)
         name = files.__name__.replace("_", " ")
-        rows.append((name, f"{few:.0f}", f"{many:.0f}", f"{many / few:.2f}", "at most 1.5"))
+        costs = usual(few, ".0f"), usual(many, ".0f")
+        rows.append((name, *costs, usual_ratio(many, few), "at most 1.5"))
     print_table(("CPU µs a message", *(f"{n} modules" for n in sizes), "ratio", "target"), rows)

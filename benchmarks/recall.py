@@ -9,13 +9,13 @@ import asyncio
 import time
 from contextlib import aclosing, closing
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.peers import print_table
+from benchmarks.spread import usual, usual_ratio
 from volition.memory.embedding import Embedder
 from volition.memory.index import unit
 from volition.memory.longterm import LongTerm
@@ -62,8 +62,6 @@ def main(argv: list[str]) -> None:
     options = parser.parse_args(argv)
     with TemporaryDirectory() as folder:
         times = asyncio.run(measure(Path(folder, "state.db"), options.memories, options.runs))
-    rows = []
-    for pick in (median, min):
-        bare, whole = (1000 * pick(seconds) for seconds in times)
-        rows.append((pick.__name__, f"{bare:.1f}", f"{whole:.1f}", f"{whole / bare:.2f}", 2))
-    print_table(("", "numpy product, ms", "recall, ms", "ratio", "target"), rows)
+    bare, whole = ([1000 * each for each in seconds] for seconds in times)
+    row = usual(bare, ".1f"), usual(whole, ".1f"), usual_ratio(whole, bare), "at most 2"
+    print_table(("numpy product, ms", "recall, ms", "ratio", "target"), [row])

@@ -2,21 +2,22 @@
 
 The real daemon answers 100 messages a second through Mosquitto with a ``reactive`` plan. The time
 runs from the publish to the answer, so it includes the commit. The busy intentions count for
-ever, and their progress is committed too. A figure is the median of ``--runs`` runs.
+ever, and their progress is committed too.
 """
 
 import argparse
-from statistics import median
+from operator import sub
 
 from benchmarks import rig
 from benchmarks.load import Load
 from benchmarks.peers import print_table
+from benchmarks.spread import usual
 
 QUANTILES = {"p50": 0.5, "p99": 0.99, "worst": 1.0}
 
 
-def measure(intentions: int, count: int, runs: int) -> list[float]:
-    """Milliseconds at each of the ``QUANTILES``."""
+def measure(intentions: int, count: int, runs: int) -> list[list[float]]:
+    """Milliseconds at each of the ``QUANTILES``, in each run."""
     with (
         rig.scratch() as folder,
         rig.mosquitto(folder) as broker,
@@ -26,7 +27,7 @@ def measure(intentions: int, count: int, runs: int) -> list[float]:
         with Load(broker.port) as load:
             load.run(100, rate=100)
             done = [load.run(count, rate=100) for _ in range(runs)]
-    return [median(run.milliseconds(q) for run in done) for q in QUANTILES.values()]
+    return [[run.milliseconds(q) for run in done] for q in QUANTILES.values()]
 
 
 def main(argv: list[str]) -> None:
@@ -37,7 +38,11 @@ def main(argv: list[str]) -> None:
     options = parser.parse_args(argv)
     figures = [measure(n, options.count, options.runs) for n in (0, options.intentions)]
     rows = (
-        (name, f"{idle:.2f}", f"{busy:.2f}", f"{busy - idle:.2f}", "at most 5" * (name == "p99"))
+        (
+            name,
+            *(usual(each, ".1f") for each in (idle, busy, map(sub, busy, idle))),
+            "at most 5" * (name == "p99"),
+        )
         for name, idle, busy in zip(QUANTILES, *figures, strict=True)
     )
     loaded = f"{options.intentions:,} busy intentions and a hung tool"

@@ -11,6 +11,7 @@ import argparse
 from benchmarks import rig
 from benchmarks.load import Load
 from benchmarks.peers import print_table
+from benchmarks.spread import usual, usual_ratio
 from volition import store
 
 FIGURES = (
@@ -46,11 +47,13 @@ def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--devices", type=int, default=100_000)
     parser.add_argument("--count", type=int, default=30_000, help="messages to measure")
+    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args(argv)
     sizes = (options.devices // 10, options.devices)
-    figures = [measure(devices, options.count) for devices in sizes]
+    runs = [[measure(devices, options.count) for devices in sizes] for _ in range(options.runs)]
+    figures = [zip(*size, strict=True) for size in zip(*runs, strict=True)]
     rows = (
-        (name, f"{few:{form}}", f"{many:{form}}", f"{many / few:.2f}", target)
+        (name, usual(few, form), usual(many, form), usual_ratio(many, few), target)
         for (name, form, target), few, many in zip(FIGURES, *figures, strict=True)
     )
     titles = [f"{size:,} devices, {size // 10:,} intentions" for size in sizes]

@@ -11,6 +11,8 @@ import time
 from pathlib import Path
 
 from benchmarks import rig
+from benchmarks.peers import print_table
+from benchmarks.spread import usual, usual_ratio
 from tests.daemon import write_agent
 from tests.mosquitto import Mosquitto
 
@@ -71,21 +73,26 @@ def ring(folder: Path, size: int, hops: int) -> tuple[float, float, float]:
     return run(folder, [lone(folder, f"a{index}", text) for index, text in enumerate(sources)])
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=1000, help="round trips")
     parser.add_argument("--agents", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args(argv)
-    with rig.scratch() as folder:
-        seconds = round_trips(folder, options.count)
-        print("| between | round trips a second | of the bare clients' |\n|---|---|---|")
-        for name, took in seconds.items():
-            ratio = seconds["bare MQTT clients"] / took
-            print(f"| {name} | {options.count / took:,.0f} | {ratio:.2f} |")
-        hops = 50 * options.agents
-        ready, took, megabytes = ring(folder, options.agents, hops)
-    print(
-        f"\n{options.agents} lone agents in one process: ready in {ready:.1f} s, "
-        f"{megabytes:.0f} MB, {hops / took:,.0f} messages a second round a ring"
+    hops, trips, rings = 50 * options.agents, [], []
+    for _ in range(options.runs):
+        with rig.scratch() as folder:
+            trips.append(round_trips(folder, options.count))
+            rings.append(ring(folder, options.agents, hops))
+    rates = {name: [options.count / seconds[name] for seconds in trips] for name in trips[0]}
+    rows = (
+        (name, usual(rate, ",.0f"), usual_ratio(rate, rates["bare MQTT clients"]))
+        for name, rate in rates.items()
     )
-    return 0
+    print_table(("between", "round trips a second", "of the bare clients'"), rows)
+    ready, seconds, megabytes = zip(*rings, strict=True)
+    print(
+        f"\n{options.agents} lone agents in one process: ready in {usual(ready, '.1f')} s, "
+        f"{usual(megabytes, '.0f')} MB, {usual((hops / each for each in seconds), ',.0f')} "
+        "messages a second round a ring"
+    )

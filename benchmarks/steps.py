@@ -3,7 +3,7 @@
 A run counts up by calling a trivial blocking function, and each result is stored before the next
 call, in SQLite with WAL and ``synchronous=FULL``. Volition's tool has the default
 ``repeat="never"``. LangGraph's figure is the better of its two checkpointers. Each side is
-warmed up and timed inside its own process, and a figure is the median of ``--runs``.
+warmed up and timed inside its own process.
 """
 
 import argparse
@@ -13,10 +13,10 @@ import os
 import subprocess
 import time
 from pathlib import Path
-from statistics import median
 
 from benchmarks import rig
 from benchmarks.peers import print_table, python_with
+from benchmarks.spread import usual, usual_ratio
 from volition import Agent
 
 TARGETS = {(1, 1000): 3, (100, 10): 15}
@@ -62,8 +62,9 @@ def main(argv: list[str]) -> None:
     rows = []
     for index, ((runs, steps), target) in enumerate(TARGETS.items(), 1):
         sides = zip(*rounds, strict=True)
-        rates = [runs * steps / median(seconds[index] for seconds in side) for side in sides]
-        shown = [f"{rate:,.0f}" for rate in rates]
-        rows.append((f"{runs} of {steps:,}", *shown, f"{rates[0] / max(rates[1:]):.1f}", target))
+        rates = [[runs * steps / seconds[index] for seconds in side] for side in sides]
+        shown = [usual(side, ",.0f") for side in rates]
+        ratio = usual_ratio(rates[0], map(max, *rates[1:]), ".1f")
+        rows.append((f"{runs} of {steps:,}", *shown, ratio, f"at least {target}"))
     header = ("runs of steps", "Volition", "LangGraph", "DBOS", "ratio to the faster", "target")
     print_table(header, rows)

@@ -17,10 +17,10 @@ from collections.abc import Callable
 from functools import partial
 from math import isqrt
 from pathlib import Path
-from statistics import median
 
 from benchmarks import rig
 from benchmarks.peers import print_table
+from benchmarks.spread import usual, usual_ratio
 
 FILES = Path(__file__).with_name("projects")
 VOLITION = [sys.executable, "-m", "volition", "run"]
@@ -47,12 +47,7 @@ def seconds(command: list[str], folder: Path, project: str) -> float:
 
 
 def cost(
-    command: list[str],
-    folder: Path,
-    project: Callable[..., str],
-    agents: int,
-    count: int,
-    runs: int,
+    command: list[str], folder: Path, project: Callable[..., str], agents: int, count: int
 ) -> float:
     """Microseconds for each of ``count`` actions or messages."""
 
@@ -60,7 +55,7 @@ def cost(
         return seconds(command, folder, project(agents, length, command is not VOLITION))
 
     short = 2 * agents
-    return median(took(short + count) - took(short) for _ in range(runs)) / count * 1e6
+    return (took(short + count) - took(short)) / count * 1e6
 
 
 def main(argv: list[str]) -> None:
@@ -77,13 +72,17 @@ def main(argv: list[str]) -> None:
             subprocess.run([*javac, "-d", ".", "Field.java"], cwd=folder, check=True)
         for name, project, peer in (("action", grid, javac and jason), ("message", ring, jason)):
             measure = partial(cost, folder=folder, project=project, count=options.count)
-            ours = measure(VOLITION, agents=agents, runs=options.runs)
-            many = measure(VOLITION, agents=10 * agents, runs=options.runs)
-            theirs = measure(peer, agents=agents, runs=options.runs) if peer else None
-            beside = (f"{theirs:.0f}", f"{ours / theirs:.2f}") if theirs else ("not run", "")
+            ours, many, theirs = [], [], []
+            for _ in range(options.runs):
+                ours.append(measure(VOLITION, agents=agents))
+                many.append(measure(VOLITION, agents=10 * agents))
+                if peer:
+                    theirs.append(measure(peer, agents=agents))
+            beside = (usual(theirs, ".0f"), usual_ratio(ours, theirs)) if peer else ("not run", "")
+            few = f"{name}, {agents} agents", usual(ours, ".0f")
+            rows.append((*few, *beside, "at most 1 of Jason's"))
+            growth = (usual(many, ".0f"), "", usual_ratio(many, ours))
             rows.append(
-                (f"{name}, {agents} agents", f"{ours:.0f}", *beside, "at most 1 of Jason's")
+                (f"{name}, {10 * agents:,} agents", *growth, "at most 1.5 of the row above")
             )
-            growth = (f"{ours:.0f}", f"{many / ours:.2f}", "at most 1.5 of the row above")
-            rows.append((f"{name}, {10 * agents:,} agents", f"{many:.0f}", *growth))
-    print_table(("for each", "µs", "peer's µs", "ratio", "target"), rows)
+    print_table(("for each", "µs", "Jason's µs", "ratio", "target"), rows)

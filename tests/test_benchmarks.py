@@ -11,7 +11,7 @@ SMALL = {
     "rooms": "--rooms 200 --episodes 50 --runs 1",
     "figures": "--count 100 --runs 1",
     "history": "--count 400 --messages 0 --runs 1",
-    "scale": "--devices 200 --count 500",
+    "scale": "--devices 200 --count 500 --runs 1",
     "modules": "--modules 10 --count 20 --runs 1",
     "worlds": "--agents 3 --count 300 --runs 1",
     "reflex": "--intentions 50 --count 10 --runs 1",
