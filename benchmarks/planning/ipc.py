@@ -19,6 +19,7 @@ import time
 from pathlib import Path
 
 from benchmarks.planning.pddl import Task
+from benchmarks.spread import usual
 from volition.llm.planner import Planner
 from volition.mind import Mind
 from volition.plans.loader import load_text
@@ -95,14 +96,8 @@ def peers(python):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", type=Path)
-    parser.add_argument("--peers", metavar="PYTHON")
-    parser.add_argument("--numbers", type=int, nargs="+", default=[3, 6, 9, 12])
-    parser.add_argument("--domains", nargs="+", default=DOMAINS.split())
-    options = parser.parse_args()
-    planners = {"volition": volition} | (peers(options.peers) if options.peers else {})
+def run_all(planners, options):
+    """Each planner's seconds for each task, which are infinite where it found no plan."""
     times = {name: [] for name in planners}
     for domain in options.domains:
         for number in options.numbers:
@@ -113,9 +108,23 @@ def main():
                 outcome = "{:5.2f} s {:4} steps".format(*result) if result else "unsolved"
                 line += f"   {name} {outcome:18}"
             print(line, flush=True)
-    for name, seconds in times.items():
-        solved = sum(map(math.isfinite, seconds))
-        print(f"{name}: {solved} of {len(seconds)}, median {statistics.median(seconds):.2f} s")
+    return times
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", type=Path)
+    parser.add_argument("--peers", metavar="PYTHON")
+    parser.add_argument("--numbers", type=int, nargs="+", default=[3, 6, 9, 12])
+    parser.add_argument("--domains", nargs="+", default=DOMAINS.split())
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    planners = {"volition": volition} | (peers(options.peers) if options.peers else {})
+    runs = [run_all(planners, options) for _ in range(options.runs)]
+    for name in planners:
+        solved = usual((sum(map(math.isfinite, run[name])) for run in runs), ".0f")
+        seconds = usual(statistics.median(run[name]) for run in runs)
+        print(f"{name}: {solved} of {len(runs[0][name])} solved, in a median of {seconds} s")
 
 
 if __name__ == "__main__":
