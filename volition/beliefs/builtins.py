@@ -26,7 +26,7 @@ import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Final, TypeAlias
 
 from volition.terms.convert import from_python, to_python
 from volition.terms.errors import Failure
@@ -50,6 +50,7 @@ Match: TypeAlias = tuple[Term, Term]
 """Two terms for the caller to unify."""
 Outcome: TypeAlias = bool | Match | Iterator[Match] | None
 """An internal action holds (None too), fails, holds if a pair unifies, or has several answers."""
+_SINGLE: Final = frozenset((bool, tuple, type(None)))
 
 
 @dataclass(frozen=True)
@@ -89,32 +90,38 @@ class Builtin:
         return range(least, 1_000_000 if len(fixed) < len(parameters) else len(fixed) + 1)
 
     @cached_property
-    def _readers(self) -> list[tuple[bool, Callable[[Term], Any]]]:
+    def _readers(self) -> list[tuple[bool, Callable[[Term], Any] | None]]:
         return [(hint == Quoted, _reader(hint)) for hint in self.hints]
 
     def call(
         self, parts: Mapping[str, object], args: tuple[Term, ...], evaluate: Callable[[Term], Term]
     ) -> Any:
         """Convert the arguments and run. An exception in the body fails the step."""
-        values = []
+        values: list[Any] = []
         readers = self._readers
-        for index, arg in enumerate(args):
-            quoted, read = readers[min(index, len(readers) - 1)]
-            term = arg if quoted else evaluate(arg)
+        if len(args) > len(readers):
+            readers = readers + readers[-1:] * (len(args) - len(readers))
+        for term in args:
+            quoted, read = readers[len(values)]
+            if not quoted:
+                term = evaluate(term)
             try:
-                values.append(read(term))
+                values.append(read(term) if read else term)
             except TypeError as needed:
                 found = f"{term.name} has no value" if type(term) is Var else f"got {brief(term)}"
-                message = f"argument {index + 1} of {self.name} must be {needed}, but {found}"
+                message = f"argument {len(values) + 1} of {self.name} must be {needed}, but {found}"
                 raise aliased("ia_failed", "wrong_arguments", message) from None
         try:
-            result = self.run(*values, **parts)
+            result = self.run(*values, **parts) if parts else self.run(*values)
         except (Failure, RecursionError):
             raise
         except (Exception, SystemExit) as error:
             raise self._failure(error) from error
         if self.is_function:
-            return from_python(result)
+            is_ready = type(result) is int and result.bit_length() < 64
+            return result if is_ready else from_python(result)
+        if type(result) in _SINGLE:  # Asking whether it is an iterator is slow.
+            return result
         return self._guarded(result) if isinstance(result, Iterator) else result
 
     def _guarded(self, answers: Iterator[Match]) -> Iterator[Match]:
@@ -191,10 +198,11 @@ def defined_in(*modules: object) -> list[Builtin]:
     return [value for value in values if isinstance(value, Builtin)]
 
 
-def _reader(hint: Any) -> Callable[[Term], Any]:
+def _reader(hint: Any) -> Callable[[Term], Any] | None:
+    """What checks and converts an argument, or None if it is passed as it is."""
     options = [option for option in typing.get_args(hint) if option is not type(None)]
     if hint in (Term, Quoted, Term | None, Quoted | None):
-        return lambda term: term
+        return None
     if len(options) == 1 and hint == options[0] | None:
         hint = options[0]
     return _READERS.get(hint, _value)
