@@ -169,7 +169,10 @@ def known(args: tuple[Term, ...]) -> tuple[Mask, Key]:
 class Table:
     """The beliefs that share a functor."""
 
-    __slots__ = ("derive", "facts", "functor", "indexes", "origin", "rows", "rule_count", "watched")
+    __slots__ = (
+        *("derive", "facts", "functor", "indexes", "origin"),
+        *("procedures", "rows", "rule_count", "watched"),
+    )
 
     def __init__(self, functor: Functor) -> None:
         self.functor = functor
@@ -178,6 +181,8 @@ class Table:
         """The ground facts, by their arguments."""
         self.rule_count = 0
         """Its rules and non-ground facts, plus one for ``derive``. At 0, no search is needed."""
+        self.procedures: dict[Mask, Callable[..., Iterator[Key]]] = {}
+        """Its rules compiled together, by the arguments given. Cleared when a rule changes."""
         self.indexes: dict[tuple[Mask, Spelling | None], Index] = {}
         self.watched: dict[Mask, None] = {}
         """The masks by which watched conditions look rows up. Changes are logged if any do."""
@@ -275,6 +280,7 @@ class BeliefBase:
         table = self.table(functor)
         table.derive = formula
         table.rule_count += 1
+        table.procedures.clear()
 
     def insert(self, table: Table, belief: Belief, first: bool = True) -> None:
         """Add a new belief. A restored one keeps its ``order``, so the caller must sort those."""
@@ -293,6 +299,7 @@ class BeliefBase:
             table.facts[belief.args] = belief
         else:
             table.rule_count += 1
+            table.procedures.clear()
         if table.indexes:
             for index in table.indexes.values():
                 index.add(belief, first)
@@ -311,6 +318,7 @@ class BeliefBase:
             del table.facts[belief.args]
         else:
             table.rule_count -= 1
+            table.procedures.clear()
         if table.indexes:
             for index in table.indexes.values():
                 index.remove(belief)
