@@ -42,9 +42,10 @@ class Host(ABC):
 
     def dispatch(self, effect: Effect) -> None:
         """Carry out one effect."""
+        if isinstance(effect, Publish):  # Most are, and a class pattern costs several times this.
+            self.publish(effect)
+            return
         match effect:
-            case Publish():
-                self.publish(effect)
             case Call():
                 self.call(effect)
             case Print():

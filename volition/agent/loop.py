@@ -159,29 +159,34 @@ class Loop:
         return self.stopping and (not under_way or monotonic() >= self._stop_by)
 
     def _take_inputs(self) -> None:
+        core, inbox, take = self.core, self._inbox, self.transports.take
         began = monotonic()
-        while (item := self._next_input()) is not None:
-            # Nothing waits on the record of a delivery, so it can share the next commit.
-            self._commit_by = min(self._commit_by, began + LAG * (type(item) is Delivered))
-            if isinstance(item, asyncio.Future):
-                self._waiting.append(item)
-                continue
-            if type(item) is CallResult:
-                self._calls.discard(item.call)
+        until = began + self._intake
+        while True:
+            if inbox:
+                item = inbox.popleft()
+                if isinstance(item, asyncio.Future):
+                    self._waiting.append(item)
+                    self._commit_by = 0
+                    continue
+            else:
+                messages = not (self._stop_by < inf or self.paused or core.saturated)
+                if (taken := take(messages, core.backlog.catching_up)) is None:
+                    return
+                item = taken
+            if type(item) is Delivered:  # Nothing waits on its record, so it can share a commit.
+                self._commit_by = min(self._commit_by, began + LAG)
+            else:
+                self._commit_by = 0
+                if type(item) is CallResult:
+                    self._calls.discard(item.call)
             if not self.paused:
-                self.core.feed(item)
+                core.feed(item)
             elif type(item) is not CaughtUp:  # Another comes after the pause.
-                self.core.apply_input(item)
-            if monotonic() - began > self._intake:
+                core.apply_input(item)
+            if monotonic() > until:
                 self.wake()
                 return
-
-    def _next_input(self) -> Input | asyncio.Future[None] | None:
-        if self._inbox:
-            return self._inbox.popleft()
-        core = self.core
-        messages = not (self.stopping or self.paused or core.saturated)
-        return self.transports.take(messages, core.backlog.catching_up)
 
     def _run_cycles(self) -> None:
         core, began = self.core, monotonic()

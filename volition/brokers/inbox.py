@@ -237,7 +237,7 @@ class Inbox:
         self._uncommitted = self._loss_uncommitted = False
 
     def _send_owed(self, wire: Wire) -> None:
-        wire.send(b"".join(map(packets.puback, self._owed)))
+        wire.send(packets.pubacks(self._owed))
         # Older receipts are needed until every repeat has come and been acknowledged.
         if not (self._repeats or self._receipts.redelivery.resending):
             if self._unconfirmed and self._unconfirmed[-1][0] == wire.pings:

@@ -64,8 +64,10 @@ def _packet(header: int, body: bytes) -> bytes:
 def publish(mid: int, topic: str, payload: str, retain: bool, properties: bytes) -> bytes:
     """A message at QoS 1 or, with the packet id 0, at QoS 0."""
     header, number = (0x32, mid.to_bytes(2)) if mid else (0x30, b"")
-    data = payload.encode(errors="surrogateescape")  # which is how a binary payload is kept
-    return _packet(header | retain, _text(topic) + number + properties + data)
+    name = topic.encode()
+    data = payload.encode("utf-8", "surrogateescape")  # which is how a binary payload is kept
+    body = b"".join((len(name).to_bytes(2), name, number, properties, data))
+    return (header | retain).to_bytes() + _length(len(body)) + body
 
 
 def message_id(value: bytes) -> bytes:
@@ -73,9 +75,9 @@ def message_id(value: bytes) -> bytes:
     return b"%c\x26\x00\x0amessage-id\x00%c%b" % (len(value) + 15, len(value), value)
 
 
-def puback(mid: int) -> bytes:
-    """The acknowledgement of a message."""
-    return b"\x40\x02" + mid.to_bytes(2)
+def pubacks(mids: Iterable[int]) -> bytes:
+    """The acknowledgements of some messages."""
+    return b"".join([b"\x40\x02" + mid.to_bytes(2) for mid in mids])
 
 
 def subscribe(mid: int, topic: str, v5: bool, qos: int = 1, retained: bool = True) -> bytes:

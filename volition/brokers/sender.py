@@ -73,7 +73,12 @@ class Sender:
 
     def publish(self, message: Publish) -> None:
         """Send a message after those before it."""
-        if message.id != OWN or Request(message.topic, OWN) not in self._refusals.withheld:
+        refusals, sent = self._refusals, len(self.in_flight)
+        if message.id != OWN or Request(message.topic, OWN) not in refusals.withheld:
+            is_held = self._waiting or self._throttled or self._alone or refusals.suspect
+            if not is_held and 0 < sent < self._connection.window and sent + 1 <= refusals.window:
+                self._send(message)  # As ``send_waiting`` would, for the rest of a batch.
+                return
             self._waiting.append(message)
             self.idle.clear()
         self.send_waiting()
@@ -113,12 +118,10 @@ class Sender:
             return
         self.in_flight[mid] = message
         self._wire.send(packet)
-        if (
-            not connection.qos
-        ):  # The broker reads in order, so its answer to a ping stands for a PUBACK.
-            self._wire.ping(partial(self.answer, mid, 0))
-        else:
+        if connection.qos:
             self._watchdog.start()
+        else:  # The broker reads in order, so its answer to a ping stands for a PUBACK.
+            self._wire.ping(partial(self.answer, mid, 0))
 
     def answer(self, mid: int, code: int) -> None:
         """Take in a PUBACK's reason code."""
@@ -127,6 +130,10 @@ class Sender:
             return
         if code < packets.FAILED:
             self._refusals.note_accepted(message)
+            if not answers and message.id != OWN and mid == next(iter(in_flight)):
+                del in_flight[mid]  # The usual case: it is the oldest, so no other is concerned.
+                self._report(message.id)
+                return
         elif self._may_pass(message, code):
             self._throttled, code = True, packets.QUOTA_EXCEEDED
         answers[mid] = code

@@ -164,20 +164,20 @@ class Wire:
         return None
 
     def _split(self) -> None:
-        data, size = self._incoming, len(self._incoming)
-        at = self._to_skip
-        while at + 2 <= size and not self.closed.done():
-            length, start = data[at + 1], at + 2
+        data, size, largest = self._incoming, len(self._incoming), self._largest
+        at, on_packet, is_closed = self._to_skip, self._on_packet, self.closed.done
+        while (start := at + 2) <= size and not is_closed():
+            length = data[at + 1]
             if length > 127:
                 try:
                     length, start = packets.read_length(data, at + 1)
                 except IndexError:
                     break
-            whole = length <= self._largest
-            end = start + (length if whole else self._largest)
+            whole = length <= largest
+            end = start + (length if whole else largest)
             if end > size:
                 break
-            self._on_packet(data[at], bytes(data[start:end]), whole)
+            on_packet(data[at], bytes(data[start:end]), whole)
             at = start + length
         self._to_skip = max(0, at - size)
         del data[:at]

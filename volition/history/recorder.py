@@ -52,8 +52,8 @@ class RecordedMind(Mind):
         """Whether the present time is among the entries, and whether anything has run since."""
         self._standing: dict[str, Any] = {}
         self._unanswered: set[int] = set()
-        self._new_beliefs: list[tuple[int, Belief | None]] = []
-        """Those that this commit's inputs have added, each with its place among the entries."""
+        self._new_beliefs: list[tuple[int, list[Belief | None]]] = []
+        """Those that each input of this commit added, last first, with its place in the entries."""
         self._beliefs_seen = 0
         self._key = ""
         """That of the row for the commit that is being made."""
@@ -113,13 +113,14 @@ class RecordedMind(Mind):
 
     def apply_input(self, taken: Input) -> None:
         """Take in one input: conditions see it, but no plan takes a step."""
-        if not self._is_inside:
-            self._note_time()
-            self._note_input(tape.APPLY, taken)
-            self._was_driven = True
+        if self._is_inside:
+            Mind.apply_input(self, taken)
+            return
+        self._note_time()
+        self._note_input(tape.APPLY, taken)
+        self._was_driven = True
         Mind.apply_input(self, taken)
-        if not self._is_inside:
-            self._note_beliefs(len(self._entries))
+        self._note_beliefs(len(self._entries))
 
     def halt(self) -> None:
         """Take no further step."""
@@ -169,21 +170,19 @@ class RecordedMind(Mind):
     def _note_beliefs(self, place: int) -> None:
         unsaved = self.base.unsaved or {}  # It only grows until the commit.
         count, self._beliefs_seen = len(unsaved) - self._beliefs_seen, len(unsaved)
-        if count == 1:
-            self._new_beliefs.append((place, next(reversed(unsaved.values()))))
-        elif count > 1:
-            new = [*islice(reversed(unsaved.values()), count)]
-            self._new_beliefs += [(place, belief) for belief in reversed(new)]
+        if count > 0:
+            self._new_beliefs.append((place, [*islice(reversed(unsaved.values()), count)]))
 
     def _note_interim_beliefs(self) -> None:
         """A burst or a backlog is one commit, and its readings replace each other within it."""
         unsaved, out = self.base.unsaved or {}, Encoder()
-        for place, belief in reversed(self._new_beliefs):
-            if belief and unsaved.get(belief.order) is None and belief.is_ground_fact:
-                head = out.parts(belief.functor, belief.args, ())
-                if cells := out.cells():
-                    out = Encoder()
-                self._entries.insert(place, (tape.INTERIM, head, cells))
+        for place, beliefs in reversed(self._new_beliefs):
+            for belief in beliefs:
+                if belief and unsaved.get(belief.order) is None and belief.is_ground_fact:
+                    head = out.parts(belief.functor, belief.args, ())
+                    if cells := out.cells():
+                        out = Encoder()
+                    self._entries.insert(place, (tape.INTERIM, head, cells))
         self._new_beliefs.clear()
         self._beliefs_seen = 0
 

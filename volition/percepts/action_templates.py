@@ -20,6 +20,7 @@ _Args: TypeAlias = tuple[Term, ...]
 _Writer: TypeAlias = Callable[[Term], str]
 _Piece: TypeAlias = str | tuple[int, _Writer]
 """Fixed text, or an argument's position and how to write it there."""
+_Template: TypeAlias = Callable[[_Args], str]
 
 _to_json: Final = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _JSON_STRING_OR_SLOT: Final = re.compile(rf'("(?:[^"\\]|\\.)*")|{SLOT.pattern}')
@@ -46,8 +47,8 @@ class ActionSettings(Settings):
 
     def render(self, args: _Args) -> tuple[str, str]:
         """The topic and the payload for ground arguments, or a ``Failure``."""
-        topic_pieces, payload_pieces = self._pieces
-        topic, payload = _join(topic_pieces, args), _join(payload_pieces, args)
+        write_topic, write_payload = self._templates
+        topic, payload = write_topic(args), write_payload(args)
         if topic[0] == "$" != self.topic[0]:
             raise Failure("action_failed", "an argument cannot start a topic with $")
         if topic.startswith("volition/") and self._may_stray:
@@ -71,6 +72,10 @@ class ActionSettings(Settings):
         return bool(SPAN.search(self.topic)) and not self.topic.startswith("volition/")
 
     @cached_property
+    def _templates(self) -> tuple[_Template, _Template]:
+        topic, payload = self._pieces()
+        return _template(topic), _template(payload)
+
     def _pieces(self) -> tuple[list[_Piece], list[_Piece]]:
         topic: list[_Piece] = []
         for at, part in enumerate(SPAN.split(self.topic)):
@@ -157,11 +162,23 @@ def _is_json_template(text: str) -> bool:
         return False
 
 
-def _join(pieces: list[_Piece], args: _Args) -> str:
-    text = ""
+def _template(pieces: list[_Piece]) -> _Template:
+    texts, slots = [""], []
     for piece in pieces:
-        text += piece if isinstance(piece, str) else piece[1](args[piece[0]])
-    return text
+        if isinstance(piece, str):
+            texts[-1] += piece
+        else:
+            slots.append(piece)
+            texts.append("")
+    start, rest = texts[0], [(*slot, after) for slot, after in zip(slots, texts[1:], strict=True)]
+
+    def fill(args: _Args) -> str:
+        text = start
+        for position, write, after in rest:
+            text = f"{text}{write(args[position])}{after}"
+        return text
+
+    return fill
 
 
 def _as_json(arg: Term) -> str:

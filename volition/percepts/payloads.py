@@ -8,7 +8,7 @@ from typing import Any, Final
 import jmespath
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from volition.percepts.values import is_unknown, quoted
 from volition.settings import Mistake
@@ -27,23 +27,35 @@ _STRING_OR_PRINTF: Final = re.compile(r'"(?:[^"\\]|\\.)*+"?|-?\b(nan|inf)\b', re
 class Payload:
     """One message's payload, parsed at most once however many percepts read it."""
 
-    __slots__ = ("_document", "_nesting", "text")
+    __slots__ = ("_data", "_document", "_nesting", "_text")
 
     def __init__(self, data: bytes, nesting: int) -> None:
-        # A stray byte spoils only the field that holds it.
-        self.text = data.decode(errors="surrogateescape").strip(_PADDING)
+        self._data = data
         self._nesting = nesting
+        self._text: str | None = None
         self._document: Any = ABSENT
+
+    @property
+    def text(self) -> str:
+        """Without padding. A stray byte spoils only the field that holds it."""
+        if self._text is None:
+            self._text = self._data.decode(errors="surrogateescape").strip(_PADDING)
+        return self._text
 
     def document(self) -> Any:
         """The JSON value, or None if the whole payload says "unknown". Raises ``ValueError``."""
         if self._document is ABSENT:
-            text = self.text
+            data, nesting = self._data, self._nesting
             try:
-                document = _parse(text)
-            except RecursionError:
-                raise self._too_deep() from None
-            if text.count("{") + text.count("[") > self._nesting < _depth(document):
+                document = from_json(data, allow_inf_nan=False, cache_strings="keys")
+            except ValueError:
+                try:
+                    document = _parse_leniently(self.text)
+                except RecursionError:
+                    raise self._too_deep() from None
+            # Each level takes two brackets, so the cheap tests spare most payloads the walk.
+            may_be_deep = len(data) > 2 * nesting and data.count(b"{") + data.count(b"[") > nesting
+            if may_be_deep and _depth(document) > nesting:
                 raise self._too_deep()
             self._document = document
         return self._document
@@ -76,7 +88,8 @@ def as_bytes(value: object) -> bytes:
     return to_json(value, bytes_mode="hex")
 
 
-def _parse(text: str) -> Any:
+def _parse_leniently(text: str) -> Any:
+    """For what devices send that is not quite JSON, such as ``nan`` or a raw line break."""
     try:
         document, end = _DECODER.raw_decode(text)
         if end == len(text):
@@ -118,10 +131,13 @@ class JsonPath:
         steps = list(_steps(self._expression.parsed))
         self.steps = None if None in steps else steps
         """The keys and indexes that it follows, if that is all it does."""
+        self._key = steps[0] if len(steps) == 1 else None
         _check_functions(self._expression.parsed)
 
     def find(self, document: Any) -> Any:
         """The value there, or ``ABSENT``. Raises ``ValueError``."""
+        if self._key is not None and type(document) is dict:
+            return document.get(self._key, ABSENT)
         if self.steps is None:
             return self._search(document)
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, tzinfo
+from functools import lru_cache
 from typing import Final, TypeAlias
 
 import structlog
@@ -13,12 +14,17 @@ from volition.percepts.sparkplug import NAMESPACE, SparkplugMessage
 from volition.percepts.topics import Levels, Trie
 from volition.runtime.inputs import Perceived, Reading, Received
 from volition.terms.errors import Failure
+from volition.terms.model import Term
 
 Decoder: TypeAlias = Callable[[bytes, str], object]
 """Given a payload and its topic: the payload for percepts to read, or None to skip the message."""
 
 MAX_PAYLOAD: Final = 1 << 20
 MAX_NESTING: Final = 64
+KNOWN_TOPICS: Final = 2048
+"""Devices repeat their topics, so the percepts that match this many recent ones are remembered."""
+LONGEST_KNOWN: Final = 200
+"""A topic with more characters is matched afresh, so that what is remembered stays small."""
 
 log = structlog.get_logger()
 
@@ -56,6 +62,7 @@ class PerceptReader:
                 self._sparkplug.add(settings.subscription, True)
             else:
                 self._sensors.add(settings.topic.levels, (order, Sensor(settings, self._timezone)))
+        self._match_known = lru_cache(KNOWN_TOPICS)(self._match)
         known = {settings.percept.name for settings in old}
         return [new.topic.levels for new in self.percepts if new.percept.name not in known]
 
@@ -96,25 +103,29 @@ class PerceptReader:
 
     def has_percept_for(self, topic: str) -> bool:
         """Whether any percept's topic matches, other than that of a Sparkplug metric."""
+        return bool(self._match(topic))
+
+    def _match(self, topic: str) -> list[tuple[Sensor, dict[str, Term]]]:
+        """The sensors for a topic, in order, each with the values of its topic's variables."""
         levels = topic.split("/")
-        return any(sensor.match(levels) is not None for _, sensor in self._sensors.find(levels))
+        return [
+            (sensor, values)
+            for _, sensor in sorted(self._sensors.find(levels))
+            if (values := sensor.match(levels)) is not None
+        ]
 
     def readings(self, topic: str, data: bytes | None) -> tuple[tuple[Reading, ...], list[str]]:
         """What the percepts make of a message, and why any of them could not read it."""
-        levels = topic.split("/")
-        sensors = self._sensors.find(levels)
-        if not sensors:
+        matches = self._match_known(topic) if len(topic) <= LONGEST_KNOWN else self._match(topic)
+        if not matches:
             return (), []
         if data is None or len(data) > self.max_payload:
-            return (), [self._too_large] if self.has_percept_for(topic) else []
-        sensors.sort()
+            return (), [self._too_large]
         written = Payload(data, self._max_nesting)
         decoded: dict[str, Payload | None] = {}
         readings: list[Reading] = []
         faults: list[str] = []
-        for _, sensor in sensors:
-            if (values := sensor.match(levels)) is None:
-                continue
+        for sensor, values in matches:
             try:
                 payload: Payload | None = written
                 # An empty message clears what a broker retains, and so means "unknown" to all.
@@ -124,7 +135,7 @@ class PerceptReader:
                     continue
                 if sensor.each:
                     readings += sensor.read_each(values, payload, topic, faults)
-                elif (reading := sensor.read(values, payload, topic)) is not None:
+                elif (reading := sensor.read(values.copy(), payload, topic)) is not None:
                     readings.append(reading)
             except (ValueError, Failure) as error:
                 faults.append(str(error))

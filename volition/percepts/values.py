@@ -62,7 +62,7 @@ def _word(text: str) -> str:
 def read_number(value: object) -> Term | None:
     """A JSON number, or one written as text with a decimal point or comma."""
     if type(value) is float or type(value) is int:
-        return number(value)
+        return value if -1e300 < value < 1e300 else number(value)
     if isinstance(value, str):
         text = value.strip().strip('"')
         if not text.isascii() and len(text) <= _LONGEST:

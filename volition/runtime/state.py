@@ -80,12 +80,15 @@ class _Journal(Generic[K, V]):
                 for key, value in self.unsaved.items()
             }
         by_id: dict[Any, V | None] = self.unsaved
-        highest, self._highest = self._highest, max(self._highest, *map(abs, by_id))
-        return {
-            str(id): None if value is None else to_row(value, out)
-            for id, value in by_id.items()
-            if value is not None or abs(id) <= highest
-        }
+        lowest, highest = -self._highest, self._highest
+        self._highest = max(highest, max(by_id), -min(by_id))
+        rows: dict[str, str | None] = {}
+        for id, value in by_id.items():
+            if value is not None:
+                rows[f"{id}"] = to_row(value, out)
+            elif lowest <= id <= highest:
+                rows[f"{id}"] = None
+        return rows
 
 
 def _storable(key: str) -> str:

@@ -6,10 +6,10 @@ import re
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import chain, islice
+from functools import cache
 from pathlib import Path
 from time import monotonic
 from typing import Final, TypeVar
@@ -23,8 +23,9 @@ WAL_LIMIT: Final = 8 * 2**20
 """The size in bytes that the write-ahead log shrinks back to after a large commit."""
 CHECKPOINT_PAGES: Final = 300
 """A checkpoint holds up the commit that causes it. At SQLite's 1,000 pages that takes 6 ms."""
-GROUP: Final = 12
-"""Rows written by one statement. Each statement releases the GIL, and must take it again."""
+GROUPS: Final = (32, 8, 2, 1)
+"""Rows written by one statement. Each statement releases the GIL, and must take it again. There
+are few sizes, so that the statements stay in the connection's cache."""
 SLOW_SECONDS: Final = 0.005
 SMALLEST_PAGE: Final = 512
 T = TypeVar("T")
@@ -96,21 +97,26 @@ class SqliteStore(Storage):
 
     def _replace(self, changes: Changes) -> None:
         for table, rows in changes.items():
-            kept: Collection[tuple[str, str | None]] = rows.items()
+            gone: list[str] = []
+            kept: list[str] = []
+            for key, value in rows.items():
+                if value is None:
+                    gone.append(key)
+                else:
+                    kept += key, value
             # Deleting first makes room, so that fewer pages are split and then merged again.
-            if None in rows.values():
-                gone = [(key,) for key, value in kept if value is None]
+            if gone:
                 self._each(f"DELETE FROM {table} WHERE key IN ({{}})", "?", gone)
-                kept = [row for row in kept if row[1] is not None]
-            self._each(f"REPLACE INTO {table} VALUES {{}}", "(?, ?)", kept)
+            if kept:
+                self._each(f"REPLACE INTO {table} VALUES {{}}", "(?, ?)", kept)
 
-    def _each(self, statement: str, marks: str, rows: Collection[tuple[object, ...]]) -> None:
-        """Run a statement on all the rows, ``GROUP`` at a time while there are that many."""
-        left = iter(rows)
-        for _ in range(len(rows) // GROUP):
-            values = [*chain.from_iterable(islice(left, GROUP))]
-            self._db.execute(statement.format(",".join([marks] * GROUP)), values)
-        self._db.executemany(statement.format(marks), left)
+    def _each(self, statement: str, marks: str, values: list[str]) -> None:
+        """Run a statement on all the values, in the largest ``GROUPS`` that they fill."""
+        at, width = 0, marks.count("?")
+        for rows in GROUPS:
+            while (end := at + rows * width) <= len(values):
+                self._db.execute(_for_rows(statement, marks, rows), values[at:end])
+                at = end
 
     async def _sync(self) -> None:
         # Only the wait for a slow disk leaves the event loop. For a fast one the hand-over would
@@ -180,6 +186,11 @@ def backup(path: Path, target: Path) -> None:
         finally:
             for companion in companions(target):
                 companion.unlink(missing_ok=True)
+
+
+@cache
+def _for_rows(statement: str, marks: str, rows: int) -> str:
+    return statement.format(",".join([marks] * rows))
 
 
 def _connect(path: Path, mode: str, timeout: float = 0.1) -> sqlite3.Connection:

@@ -31,7 +31,9 @@ from volition.terms.model import (
     make_list,
 )
 
-_SOURCES: Final[dict[str, tuple[Term, ...]]] = {"p": (SOURCE_PERCEPT,), "o": (SOURCE_SELF,)}
+_PERCEIVED: Final = (SOURCE_PERCEPT,)
+_OWN: Final = (SOURCE_SELF,)
+_SOURCES: Final[dict[str, tuple[Term, ...]]] = {"p": _PERCEIVED, "o": _OWN}
 
 
 def dumps(row: object) -> str:
@@ -91,7 +93,7 @@ class Encoder:
 
     def parts(self, functor: Functor, args: Sequence[Term], annots: tuple[Term, ...]) -> Any:
         """Encode a structure that has not been built."""
-        tag = _source_tag(annots) if annots else "s"
+        tag = "s" if not annots else "p" if annots == _PERCEIVED else "o" if annots == _OWN else ""
         if tag and functor.ns == DEFAULT and not functor.negated:
             return [tag, functor.name, *self.all(args)]
         return ["x", functor.name, functor.ns, functor.negated, self.all(args), self.all(annots)]
@@ -109,13 +111,6 @@ class Encoder:
             else:
                 cells.append(["v", shared.name, self.term(shared.value)])
         return cells
-
-
-def _source_tag(annots: tuple[Term, ...]) -> str | None:
-    for tag, source in _SOURCES.items():
-        if annots == source:
-            return tag
-    return None
 
 
 class Decoder:
