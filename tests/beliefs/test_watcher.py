@@ -165,3 +165,8 @@ def test_a_condition_that_undoes_itself_does_not_hang_the_agent():
     agent.core.feed(inputs.Believe(parse_term("x")))
     agent.core.feed(inputs.Adopt(parse_term("a")))
     assert agent.run(1).lines == ["a"]
+
+
+def test_a_condition_on_any_literal_hears_of_a_belief_with_a_new_name():
+    agent = Agent("!g.  +!g <- .wait(P[source(bob)]); .print(P).")
+    assert agent.believe("news(1)[source(bob)]").lines == ["news(1)"]

@@ -259,6 +259,8 @@ class BeliefBase:
         """Counts what else may make a query answer differently, such as a random draw."""
         self.before_change: Callable[[Table, Belief], None] | None = None
         """Set while a query is paused, so that its snapshot can keep the table as it was."""
+        self.on_new_table: Callable[[], None] | None = None
+        """For conditions such as ``P[source(bob)]``, which read every table."""
 
     @property
     def state(self) -> tuple[int, ...]:
@@ -273,6 +275,8 @@ class BeliefBase:
         table = self.tables.get(functor)
         if table is None:
             table = self.tables[functor] = Table(functor)
+            if self.on_new_table:
+                self.on_new_table()
         return table
 
     def derive(self, functor: Functor, formula: Derivation) -> None:

@@ -18,7 +18,8 @@ There are three kinds of node:
 2. A negation. It counts the proofs in its ``negated`` branch, and has an ``onward`` branch exactly
    while there are none.
 3. Any other goal, such as ``.count``. The solver evaluates it, and reports what it read. When any
-   of that changes, it is evaluated again and all that follows it is grown again.
+   of that changes, it is evaluated again and all that follows it is grown again. An aggregate
+   with many answers reads only a tally of them (``tallies.py``), which has a tree of its own.
 
 ``readers`` leads from each lookup or signal to the nodes that depend on it. An answer may have
 several proofs, so they are counted, and it holds while it has at least one. A proof is counted by
@@ -45,7 +46,7 @@ from volition.beliefs.goals import DEAD, Goals
 from volition.beliefs.loop_check import Endless, Mark, OutOfFuel
 from volition.beliefs.solver import Solver
 from volition.terms.errors import Failure
-from volition.terms.model import FALSE, TRUE, Functor, Struct, Term, Var, deref, too_large
+from volition.terms.model import FALSE, TRUE, Functor, Struct, Term, Var, deref, struct, too_large
 from volition.terms.syntax import NOT, RELATIONS, form_name
 from volition.terms.traversal import structures
 from volition.terms.unification import rename, undo, variables
@@ -57,6 +58,9 @@ TASK: Final = 2 * STEP
 """The work of keeping one node of a tree, beyond that of its steps."""
 MAX_READS: Final = 50_000
 """A node that makes more lookups than this depends on their whole tables instead."""
+FAULT: Final = struct("fault", ns="#watch")
+"""An answer of a tally's tree, for each branch that cannot be evaluated."""
+Rewrite: TypeAlias = Callable[[Struct, list[Term], Term], Term | None]
 Branch: TypeAlias = "list[Node | tuple[Watch | Node, Term]]"
 """Nodes, and proofs with the watch or negation that counts each."""
 
@@ -65,7 +69,7 @@ class Watch:
     """A formula, and the instances of a template for which it now holds."""
 
     __slots__ = (
-        *("before", "counts", "formula", "from_scratch", "job", "may_lag"),
+        *("before", "counts", "depth", "formula", "from_scratch", "job", "may_lag"),
         *("notify", "proofs", "root", "template"),
     )
 
@@ -87,6 +91,8 @@ class Watch:
         self.root: Branch = []
         self.from_scratch = False
         """Whether the formula has too many proofs to keep, and is evaluated afresh instead."""
+        self.depth = 0
+        """For a tally, how many aggregates its formula is inside."""
 
 
 class Node:
@@ -124,10 +130,12 @@ class ProofTrees:
         self._on_unread = on_unread
         self._lookups: Counter[tuple[Table, Mask]] = Counter()
         self._background = solver.background
-        self._background.registers += [(self, "work"), (self, "negations")]
-        self.rewrites: dict[Functor, Callable[[Struct, list[Term], Term], Term]] = {}
+        self._background.registers += [(self, "work"), (self, "negations"), (self, "depth")]
+        self.depth = 0
+        """How many aggregates the goal being evaluated is inside."""
+        self.rewrites: dict[Functor, Rewrite] = {}
         """For goals that the runtime can watch more cheaply in another form, as with ``.time``.
-        Each takes the goal, those after it and the answer, and gives a formula for all of them."""
+        Each takes the goal, those after it and the answer, and may give a formula for them all."""
         self.readers: dict[Hashable, dict[Node, None]] = {}
         self.work: list[Callable[[], None]] = []
         """The tasks that are left on the tree being grown, the next one last."""
@@ -136,9 +144,14 @@ class ProofTrees:
         self.touched: dict[Watch, None] = {}
         """The watches whose count of proofs has changed."""
 
+    @property
+    def budget(self) -> int:
+        """A tree may take as many steps as there are beliefs behind it, but not many more."""
+        return self._solver.limit // 50 + 50 * self._solver.base.size
+
     def readers_of(self, table: Table, belief: Belief) -> list[Node]:
-        """The nodes whose lookups a belief may match."""
-        nodes: list[Node] = []
+        """The nodes whose lookups a belief may match. One that reads a table hears of its rules."""
+        nodes = [] if belief.is_ground_fact else list(self.readers.get(table, ()))
         for mask in table.watched:
             key = key_of(belief, mask)
             if key is not None:
@@ -155,10 +168,8 @@ class ProofTrees:
         solver, work = self._solver, self.work
         budget, mark = (solver.fuel, solver.work), len(solver.trail)
         solver.refuel()
-        # A tree may be as large as the beliefs behind it, but not much larger.
-        solver.fuel = (
-            solver.limit if watch.from_scratch else solver.limit // 50 + 50 * solver.base.size
-        )
+        solver.fuel = solver.limit if watch.from_scratch else self.budget
+        self.depth = watch.depth
         check_at = 0 if watch.from_scratch else solver.fuel - LOOP_CHECK_STEPS
         work += tasks
         try:
@@ -198,7 +209,9 @@ class ProofTrees:
     def build(self, watch: Watch) -> None:
         """Grow a tree afresh."""
         self.cut(watch.root)
-        if watch.from_scratch:
+        if watch.from_scratch and watch.depth:
+            self._add_proof(watch.root, watch, FAULT)
+        elif watch.from_scratch:
             node = Node(watch, watch, watch.formula, None, watch.template)
             watch.root.append(node)
             self.evaluate(node)
@@ -224,7 +237,10 @@ class ProofTrees:
         except (Failure, RecursionError) as error:
             if isinstance(error, OutOfFuel) and not watch.from_scratch:
                 raise
-            self._report(watch, error if isinstance(error, Failure) else too_large())
+            if watch.depth:
+                self._add_proof(branch, watch, FAULT)
+            else:
+                self._report(watch, error if isinstance(error, Failure) else too_large())
             if isinstance(sink, Node):
                 # What cannot be evaluated is not known to be false, so its negation fails.
                 self._add_proof(branch, sink, TRUE)
@@ -350,8 +366,10 @@ class ProofTrees:
                     return
             return
         if type(node.goal) is Struct and (rewrite := self.rewrites.get(node.goal.functor)):
-            yield rewrite(node.goal, list(_each(node.rest)), node.answer), None
-            return
+            formula = rewrite(node.goal, list(_each(node.rest)), node.answer)
+            if formula is not None:
+                yield formula, None
+                return
         following = self._solver.step(node.goal, node.rest)
         if following is None or isinstance(following, tuple):
             yield following

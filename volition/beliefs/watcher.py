@@ -9,7 +9,8 @@ A change to the belief base is at first only logged. ``settle`` then works in ro
 
 1. Apply every logged change, and every signal, to the trees. A signal stands for something other
    than a belief that a condition has read, such as the time.
-2. Decide the negations whose number of proofs has changed.
+2. Decide the negations whose number of proofs has changed. These two steps are taken for the
+   tallies of aggregates (``tallies.py``) before the conditions that read them.
 3. Tell each watch which answers it has gained and lost since its last notice.
 
 Notices come last and give the net change. So a condition that holds both before and after
@@ -32,6 +33,7 @@ from volition.beliefs.background import Job, Overdue, Snapshot
 from volition.beliefs.base import Belief, Table
 from volition.beliefs.proof_trees import Node, ProofTrees, Watch
 from volition.beliefs.solver import Solver
+from volition.beliefs.tallies import MAX_DEPTH, Tallies, Tally
 from volition.terms.errors import Failure
 from volition.terms.model import TRUE, Term, Var
 from volition.terms.printer import brief
@@ -81,9 +83,13 @@ class Watcher:
         self._trees = ProofTrees(solver, report, self._unread)
         self.rewrites = self._trees.rewrites
         self._signals: list[Hashable] = []
+        solver.base.on_new_table = partial(self.signal, solver.base)
         self._background = solver.background
         self._updates: dict[Watch, Update] = {}
-        self._unread_listeners: list[Callable[[Hashable], None]] = []
+        self.tallies = Tallies(
+            solver, self._trees, lambda: not (solver.base.changed or self._signals)
+        )
+        self._unread_listeners: list[Callable[[Hashable], None]] = [self.tallies.note_unread]
 
     def when_unread(self, listener: Callable[[Hashable], None]) -> None:
         """Call this whenever the last condition that read a signal stops reading it."""
@@ -124,6 +130,8 @@ class Watcher:
         else:
             self._background.forbid()
             self._trees.run_tasks(watch, [partial(self._trees.build, watch)])
+        if self.tallies.requested:
+            self._trees.touched[watch] = None  # So that there is a round in which to grow them.
         if quietly and watch.job:
             # Taken to hold for now, so that the first notice comes only if it does not.
             watch.before, watch.proofs = {watch.template: True}, {watch.template: 1}
@@ -175,24 +183,61 @@ class Watcher:
         only: Watch | None = None,
     ) -> None:
         """Update the trees, or that of ``only`` one watch. No watch is notified."""
+        trees = self._trees
+        lookups: list[tuple[Node, Table, Belief]] = []
         stale: dict[Node, None] = {}
         for table, belief in changes:
-            for node in self._trees.readers_of(table, belief):
-                if node.lookup and only in (None, node.watch):
-                    self._run(node.watch, partial(self._trees.update_branch, node, table, belief))
+            for node in trees.readers_of(table, belief):
+                if node.lookup:
+                    lookups.append((node, table, belief))
                 else:
                     stale[node] = None
         for signal in signals:
-            stale.update(self._trees.readers.get(signal, {}))
-        for node in stale:
-            if only in (None, node.watch):
-                self._run(node.watch, partial(self._trees.evaluate, node))
-        while self._trees.negations:
-            node, _ = self._trees.negations.popitem()
-            self._run(node.watch, partial(self._trees.update_negation, node))
+            stale.update(trees.readers.get(signal, {}))
+        if only:
+            lookups = [change for change in lookups if change[0].watch is only]
+            stale = {node: None for node in stale if node.watch is only}
+        for depth in range(MAX_DEPTH, -1, -1) if self.tallies.kept else (0,):
+            for node, table, belief in lookups:
+                if node.watch.depth == depth:
+                    self._run(node.watch, partial(trees.update_branch, node, table, belief))
+            for node in stale:
+                if node.watch.depth == depth:
+                    self._run(node.watch, partial(trees.evaluate, node))
+            self._decide_negations()
+            if depth and trees.touched:
+                self._refresh_tallies(depth, stale)
+        if self.tallies.kept:
+            self._tend_tallies()
         if self._updates:
             for update in self._updates.values():
                 update.is_open = False
+
+    def _decide_negations(self) -> None:
+        while self._trees.negations:
+            node, _ = self._trees.negations.popitem()
+            self._run(node.watch, partial(self._trees.update_negation, node))
+
+    def _refresh_tallies(self, depth: int, stale: dict[Node, None]) -> None:
+        """Add the readers of the tallies that have changed to the stale nodes."""
+        touched = self._trees.touched
+        for tally in [w for w in touched if w.depth == depth and isinstance(w, Tally)]:
+            del touched[tally]
+            if tally.refresh():
+                stale.update(self._trees.readers.get(tally, {}))
+                for update in self._updates.values():
+                    update.signals[tally] = None
+
+    def _tend_tallies(self) -> None:
+        """Grow the new tallies and drop the old. No reader relies on either, so none is told."""
+        while self.tallies.requested:
+            tally = self.tallies.requested.pop(0)
+            self._run(tally, partial(self._trees.build, tally))
+            self._decide_negations()
+            self._trees.touched.pop(tally, None)
+            tally.refresh()
+        for tally in self.tallies.take_expired():
+            self.cancel(tally)
 
     def _run(self, watch: Watch, task: Callable[[], None]) -> None:
         """Do a task on one watch, and all that follows from it, here or in the background."""
@@ -218,6 +263,8 @@ class Watcher:
         held = watch.before
         watch.proofs = {a: 1 for a in (*watch.counts, *held) if held.get(a, True)}
         self._background.start(update)
+        if watch.depth:
+            self._trees.touched[watch] = None  # Its readers must stop relying on it.
 
     def _run_update(self, update: Update) -> None:
         self._trees.work, self._trees.negations = [], {}
@@ -231,7 +278,10 @@ class Watcher:
         watch = update.watch
         del self._updates[watch]
         watch.job, watch.proofs = None, watch.counts
-        _notify(watch)
+        if watch.depth:
+            self._trees.touched[watch] = None  # It is refreshed once it has caught up.
+        else:
+            _notify(watch)
         background = self._background
         patience = background.patience
         # If changes come faster than a job ends, each job would start another and plans would

@@ -27,6 +27,7 @@ from volition.runtime.beliefs.materialised import MaterialisedFormulas
 from volition.runtime.beliefs.perception import Perception
 from volition.runtime.beliefs.revision import Revision
 from volition.runtime.beliefs.stored_beliefs import restore_beliefs, stored_base
+from volition.runtime.builtins import list_conditions
 from volition.runtime.builtins.goal_finder import GoalFinder
 from volition.runtime.builtins.plans import derive_records
 from volition.runtime.builtins.steps import CurrentStep
@@ -252,7 +253,8 @@ class Core:
             context, base, library, backlog, events, scheduler, program_loader, cycle
         )
         self._runtime_plans = (placeholder, goal_plan)
-        clock_conditions.install(watcher, base)
+        clock_conditions.install(watcher, solver)
+        list_conditions.install(watcher, builtins)
         derive_records(base)
         self._plans_gone: list[Plan] = []
         background.registers += [(scheduler, "running"), (scheduler, "performing")]

@@ -7,14 +7,13 @@ shows us the rest of the proof, and we look at what it does with the values:
 - ``.age(B, Ms)`` is split into one search for each belief. A comparison that is linear in ``Ms``,
   such as ``Ms / 1000 > Limit``, is solved for the moment at which it turns.
 
-Any other use, and one inside an aggregate such as ``.count``, is evaluated each second.
+Any other use is evaluated each second, and so is one inside an aggregate that has no tally.
 """
 
 from collections.abc import Callable
 from functools import partial
 from typing import Final, cast
 
-from volition.beliefs.base import BeliefBase
 from volition.beliefs.solver import Solver
 from volition.beliefs.watcher import Watcher
 from volition.terms.model import (
@@ -35,11 +34,11 @@ from volition.terms.unification import rename, variables
 _ORDERINGS: Final = ("<", "<=", ">", ">=")
 
 
-def install(watcher: Watcher, base: BeliefBase) -> None:
+def install(watcher: Watcher, solver: Solver) -> None:
     """Have a watcher rewrite these conditions."""
     for arity in (3, 4):
         watcher.rewrites[Functor.of(".time", arity, INTERNAL)] = _rewrite_time
-    watcher.rewrites[Functor.of(".age", 2, INTERNAL)] = partial(_rewrite_age, base)
+    watcher.rewrites[Functor.of(".age", 2, INTERNAL)] = partial(_rewrite_age, solver)
 
 
 def _rewrite_time(goal: Struct, rest: list[Term], answer: Term) -> Term:
@@ -51,7 +50,7 @@ def _rewrite_time(goal: Struct, rest: list[Term], answer: Term) -> Term:
     return form("&", struct("#time", fields, *args, ns=INTERNAL), TRUE, *rest)
 
 
-def _rewrite_age(base: BeliefBase, goal: Struct, rest: list[Term], answer: Term) -> Term:
+def _rewrite_age(solver: Solver, goal: Struct, rest: list[Term], answer: Term) -> Term:
     """``.age`` and what follows it, where each comparison of the age knows when to wake."""
     (literal, ms), since = map(deref, goal.args), Var("Since")
     if type(literal) is not Struct or not literal.functor.is_predicate:
@@ -63,7 +62,9 @@ def _rewrite_age(base: BeliefBase, goal: Struct, rest: list[Term], answer: Term)
         polls = ms in variables(literal, *rest, answer)
     age = struct("#age", literal, ms, since, TRUE if polls else FALSE, ns=INTERNAL)
     # Rules could not add to the facts that .age finds, and might be slow or never end.
-    return form("&", TRUE if base.table(literal.functor).rule_count else literal, age, *rest)
+    solver.read(table := solver.base.table(literal.functor))
+    each_fact = TRUE if table.rule_count else Struct(literal.functor, literal.args)
+    return form("&", each_fact, age, *rest)
 
 
 def with_wakes(goal: Term, moving: Var, wake: Callable[[Var, Term], Term]) -> Term:

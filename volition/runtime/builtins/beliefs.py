@@ -1,11 +1,13 @@
 """Asking and changing the belief base."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from volition.beliefs.base import Belief
 from volition.beliefs.builtins import Match, Quoted, function, internal_action, pure
 from volition.beliefs.guard_solver import canonical
 from volition.beliefs.solver import Solver
+from volition.beliefs.watcher import Watcher
 from volition.plans.stdlib.lists import distinct
 from volition.plans.stdlib.meta import remove_source_annot
 from volition.runtime.actions.approvals import Approvals
@@ -24,6 +26,7 @@ from volition.terms.traversal import may_stand_for
 from volition.terms.unification import rename, resolve, unifiable
 from volition.terms.work import BUILD, charge, charged
 
+_LENGTH = attrgetter("length")
 _PROPERTY = Functor.of("property", 3, "#namespace")
 
 
@@ -44,9 +47,13 @@ def setof(template: Quoted, formula: Quoted, answers: Term, *, solver: Solver) -
 
 @pure
 @function(".count")
-def count(formula: Quoted, *, solver: Solver) -> int:
+def count(formula: Quoted, *, solver: Solver, watcher: Watcher) -> int:
     """How many answers the formula has."""
-    return sum(solver.solve(formula, exhaustive=True))
+
+    def search() -> int:
+        return sum(solver.solve(formula, exhaustive=True))
+
+    return watcher.tallies.aggregate(solver, formula, _LENGTH, search)
 
 
 @function(".value_of")
