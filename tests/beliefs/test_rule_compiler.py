@@ -5,6 +5,8 @@ from itertools import islice
 
 import pytest
 
+from tests.harness import Agent
+from volition.beliefs import calls
 from volition.beliefs.base import Belief, BeliefBase
 from volition.beliefs.builtins import Builtins
 from volition.beliefs.solver import Solver
@@ -15,6 +17,7 @@ from volition.terms.model import struct
 from volition.terms.printer import show
 from volition.terms.unification import rename, resolve, undo, variables
 
+SEEDS = range(100)
 VARIABLES = ["X", "X", "Y", "Y", "Z", "W", "_"]
 CONSTANTS = ["1", "1", "2", "2", "2.0", "0.5", "a", "a", '"a"', "[]", "[1, 2]", "f(1)"]
 
@@ -41,7 +44,7 @@ def outcome(base, query, compiles, watched=False, limit=3000):
             numbered = {var: struct("free", n) for n, var in enumerate(variables(now))}
             answers.append(show(rename(now, numbered)))
     except Failure as failure:
-        answers.append(failure.error)
+        answers += (failure.error, failure.message)
     undo(solver.trail, 0)
     return answers, set(solver.reads or ())
 
@@ -60,7 +63,9 @@ class Writer:
         if kind != "compound":
             return self.draw.choice(VARIABLES if kind == "variable" else CONSTANTS)
         shapes = ["[{} | T]", "[{}, {}]", "[{} | Y]", "f({})", "g({}, {})", "f({})[k]", "Z[k]"]
-        shape = self.draw.choice([*shapes, "X + 1", "Y - 1", "X * Y", "-X"])
+        shape = self.draw.choice(
+            [*shapes, "X + 1", "Y - 1", "X * Y", "-X", "X mod 2", "math.abs(X - 2)"]
+        )
         return shape.format(self.term(depth - 1), self.term(depth - 1))
 
     def literal(self, names):
@@ -101,19 +106,102 @@ class Writer:
         return clauses
 
 
-def test_compiled_and_interpreted_rules_agree_on_random_programs():
+class TidyWriter(Writer):
+    """Writes as people do: a goal mostly reads variables that an earlier one has given a value."""
+
+    bound = ()
+
+    def given(self):
+        known = self.draw.choice(self.bound) if self.bound else "1"
+        shapes = ["{}"] * 12 + ["1", "2", "[{} | [2]]", "f({})", "{} - 1", "{} div 2", "W"]
+        return self.draw.choice([*shapes, "math.abs({})", ".count(d({}, _))"]).format(known)
+
+    def wanted(self):
+        name = self.draw.choice("XYZW")
+        self.fresh.append(name)
+        return self.draw.choice(["{}"] * 12 + ["_", "[{} | _]", "f({})"]).format(name)
+
+    def either(self):
+        return self.given() if self.draw.random() < 0.35 else self.wanted()
+
+    def goal(self, names, depth=2):
+        self.fresh, nested = [], 2 if depth else 0
+        kind = self.pick(literal=12, noted=3, test=3, other=4, negation=nested, either=nested)
+        if kind == "negation":
+            return f"not ({self.inner(names, depth)})"
+        if kind == "either":
+            return f"({self.inner(names, depth)} | {self.inner(names, depth)})"
+        given, either = self.given(), self.either()
+        goals = {
+            "literal": [f"{name}({either}, {self.either()})" for name in names],
+            "noted": [
+                f"n({either})[{a}]" for a in (f"s({given})", "s(Y), t(Z)", "k, s(X)", "t(_)")
+            ],
+            "test": [f"{given} {sign} {self.given()}" for sign in ("<", ">=", "==", "\\==")],
+            "other": [
+                *(f"{either} = {given}", f"{given} = {either}", f".member({either}, [1, 2, W])"),
+                *(f".findall(V, {n}({given}, V), {either})" for n in names[-2:]),
+                f".count({names[-1]}(V, {given}) & V > 1, {either})",
+                f".setof(f(V), d(V, U) & not e(U, {given}), {either})",
+            ],
+        }
+        self.bound = (*self.bound, *self.fresh)
+        return self.draw.choice(goals[kind])
+
+    def inner(self, names, depth):
+        bound, body = self.bound, self.body(names, depth - 1)
+        self.bound = bound
+        return body
+
+    def program(self):
+        choose = self.draw.choice
+        values = ["1", "1", "1", "2", "2", "2", "3", "-3", "2.0", "a", "[1, 2]", "f(1)"]
+        notes = ["s(2), s(1), t(1)", "k, s(1)", "t(2), s(a), t(1), k", "s(_)", "1, s(2)", "k | _"]
+        clauses = [f"{name}({choose(values)}, {choose(values)})" for name in "d" * 14 + "eeeepq"]
+        clauses += [f"n({value})[{choose(notes)}]" for value in values[::2]]
+        for name, below in (("p", "dde"), ("q", "ddepp"), ("r", "dddeppqqr")):
+            for _ in range(self.draw.randint(1, 3)):
+                self.fresh = []
+                first = self.wanted()
+                self.bound = tuple(self.fresh) if self.draw.random() < 0.5 else ()
+                body = self.body(below)
+                clauses.append(f"{name}({first}, {self.given()}) :- {body}")
+        self.draw.shuffle(clauses)
+        return clauses
+
+
+@pytest.mark.parametrize("writing", [Writer, TidyWriter])
+def test_compiled_and_interpreted_rules_agree_on_random_programs(writing, monkeypatch):
     answered = 0
-    for seed in range(100):
-        writer = Writer(seed)
+    for seed in SEEDS:
+        writer = writing(seed)
         clauses = writer.program()
         base = base_of(clauses)
-        for query in ("p(A, B)", "q(A, B)", "r(A, A)", *(writer.literal("pqr") for _ in range(6))):
+        # Some searches have no procedures, and some pass from them to the other form at once.
+        monkeypatch.setattr(calls, "MAX_NESTING", writer.draw.choice([0, 1, 3, 3, 3]))
+        monkeypatch.setattr(calls, "MAX_DEPTH", writer.draw.choice([1, 64, 64, 64]))
+        queries = ["p(A, B)", "q(A, B)", "r(A, A)", "q(1, B)", "r(2, B)", "r(A, 1)", "q(2, 2)"]
+        for query in (*queries, *(writer.literal("pqr") for _ in range(3))):
             watched = writer.draw.random() < 0.3
             expected = outcome(base, query, False, watched)
             if "limit_exceeded" not in expected[0]:
                 assert outcome(base, query, True, watched) == expected, (seed, query, clauses)
                 answered += any(answer.startswith("answer") for answer in expected[0])
-    assert answered > 300
+    assert answered > 2 * len(SEEDS)
+
+
+def test_a_procedure_follows_changes_to_its_own_rules_and_to_those_that_it_calls():
+    agent = Agent("d(1).  p(X) :- d(X) & X > 0.  +!do(Change) <- Change.")
+
+    def after(change):
+        agent.adopt(f"do({{ {change} }})")
+        return agent.core.solver.answers(*parse_term("f(X, p(X))").args)
+
+    assert after("true") == [1]
+    assert after(".assertz(p(7))") == [1, 7]
+    assert after(".assertz({ d(X) :- .range(X, -1, 3) })") == [1, 1, 2, 3, 7]
+    assert after(".asserta({ p(9) :- true })") == [9, 1, 1, 2, 3, 7]
+    assert after("-d(1)") == [9, 1, 2, 3, 7]
 
 
 @pytest.mark.parametrize(

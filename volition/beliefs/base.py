@@ -181,7 +181,7 @@ class Table:
         """The ground facts, by their arguments."""
         self.rule_count = 0
         """Its rules and non-ground facts, plus one for ``derive``. At 0, no search is needed."""
-        self.procedures: dict[Mask, Callable[..., Iterator[Key]]] = {}
+        self.procedures: dict[Mask, Callable[..., Iterator[Key]] | None] = {}
         """Its rules compiled together, by the arguments given. Cleared when a rule changes."""
         self.indexes: dict[tuple[Mask, Spelling | None], Index] = {}
         self.watched: dict[Mask, None] = {}

@@ -40,16 +40,16 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from math import inf
 from types import GeneratorType
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, TypeVar
 
 from volition.beliefs.arithmetic import calculate, relate
 from volition.beliefs.background import Background
 from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
 from volition.beliefs.builtins import Builtin, Builtins, Match
-from volition.beliefs.goals import DEAD, Code, CompiledGoal, Dead, Negation, NegationFails, Next
+from volition.beliefs.calls import MAX_NESTING, instances, reduce_call
+from volition.beliefs.goals import DEAD, CompiledGoal, Dead, Negation, NegationFails, Next
 from volition.beliefs.goals import Goals as Goals
 from volition.beliefs.loop_check import FIRST_CHECK, CallTracker, Mark, OutOfFuel, RuleCall
-from volition.beliefs.rule_compiler import compile_rule
 from volition.terms.errors import Failure
 from volition.terms.model import (
     FALSE,
@@ -88,8 +88,8 @@ LEAST_WORK: Final = 50_000 * STEP
 """And this much more, so that a low limit on steps does not forbid sorting one long list."""
 _PACE_EVERY: Final = 64
 """Steps between two checks of whether to pause."""
-_FEW_CLAUSES: Final = 4
-"""Looking through this many rows is quicker than asking an index."""
+
+T = TypeVar("T")
 
 
 class Solver:
@@ -121,13 +121,15 @@ class Solver:
         self.background = Background(base)
         self.compiles = self.spelling is None
         """Whether its searches run rules in their compiled form, which knows no ``spelling``."""
-        self._is_overlaid = type(self).candidates is not Solver.candidates
+        self.nesting = 0
+        """How many searches are running inside each other on Python's stack."""
+        self.is_overlaid = type(self).candidates is not Solver.candidates
         """Whether a subclass changes the rows, so that every lookup must use ``candidates``."""
 
     def share(self, background: Background) -> None:
         """Let this solver's queries be paused along with those of the agent's other solvers."""
         self.background = background
-        background.registers += [(self, name) for name in ("fuel", "work", "reads")]
+        background.registers += [(self, name) for name in ("fuel", "work", "reads", "nesting")]
         background.registers.append((METER, "unpaid"))
         background.trails.append(self.trail)
 
@@ -200,20 +202,26 @@ class Solver:
 
         A caller that will not stop early says ``exhaustive``, so that an endless search fails soon.
         """
+        return self.run(self.search(formula, exhaustive))
+
+    def run(self, search: Iterator[T]) -> Iterator[T]:
+        """A search's answers, at this solver's expense. Its end, or an error, unbinds all."""
         start = len(self.trail)
-        search = self._search(formula, exhaustive)
         while True:
             # Set for each answer, so that the caller's work between answers is not charged to us.
             outer = PAYER.set(self)
+            self.nesting += 1
             try:
-                if not next(search, False):
-                    break
+                answer = next(search, None)
             except (Failure, RecursionError) as error:
                 undo(self.trail, start)
                 raise error if isinstance(error, Failure) else too_large() from None
             finally:
+                self.nesting -= 1
                 PAYER.reset(outer)
-            yield True
+            if answer is None:
+                break
+            yield answer
         undo(self.trail, start)
 
     def perform(self, action: Struct) -> bool:
@@ -231,8 +239,11 @@ class Solver:
         undo(self.trail, start)
         return False
 
-    def _search(self, formula: Term, exhaustive: bool) -> Iterator[bool]:
+    def search(self, formula: Term, exhaustive: bool, is_deep: bool = False) -> Iterator[bool]:
+        """The loop of ``solve``. Once Python's stack ``is_deep``, it calls no procedure."""
         trail, compiles = self.trail, self.compiles
+        is_deep = is_deep or self.nesting > MAX_NESTING
+        wants_all = exhaustive  # For procedures, which cannot see that they are inside a ``not``.
         choices: list[tuple[Iterator[Goals], int]] = []
         goals: Any = (formula, None)
         tracker: CallTracker | None = None
@@ -245,6 +256,7 @@ class Solver:
                         goal = deref(goal)
                     if goal.functor is NOT if type(goal) is Struct else isinstance(goal, Mark):
                         goals = _steer(goal, rest, choices, len(trail))
+                        wants_all = wants_all and type(goal) is RuleCall
                         continue
                 if (until_check := until_check - 1) < 0:
                     # Look for endless recursion during a short stretch. The search is about
@@ -260,12 +272,12 @@ class Solver:
                 if type(goal) is tuple:
                     what, terms = goal
                     if type(what) is Struct:
-                        goals = self._call_compiled(what, terms, rest)
+                        goals = reduce_call(self, what, terms, rest, is_deep, wants_all)
                     else:
                         goals = what(self, terms, rest)
                 elif compiles and type(goal) is Struct and self._has_rules(goal):
                     self.spend(goal)
-                    goals = self._call_compiled(goal, self._arguments(goal), rest)
+                    goals = reduce_call(self, goal, self._arguments(goal), rest, is_deep, wants_all)
                 else:
                     goals = self.step(goal, rest)
             elif goals is DEAD:
@@ -277,6 +289,8 @@ class Solver:
                 goals = next(alternatives, DEAD)
                 if goals is DEAD:
                     choices.pop()
+                elif len(trail) != mark:  # What an iterator has bound is for it to undo.
+                    choices[-1] = (alternatives, len(trail))
             elif goals is None:
                 yield True
                 goals = DEAD
@@ -290,36 +304,6 @@ class Solver:
             return False
         return goal.functor.is_predicate and goal.functor not in (TRUE.functor, FALSE.functor)
 
-    def _call_compiled(self, goal: Struct, args: Key, rest: Goals) -> Any:
-        """As ``step`` on a literal with these computed arguments, but with compiled rules."""
-        table = self.base.tables[goal.functor]
-        if table.derive:
-            return (table.derive(self, args), rest)
-        rows: Any
-        is_direct = self.reads is None and self.background.view is None and not self._is_overlaid
-        if is_direct and len(table.rows) <= _FEW_CLAUSES:
-            rows = table.clauses(args)
-        else:
-            rows = self.candidates(table, args)
-        if type(rows) is GeneratorType or len(rows) > 1:
-            return self._compiled_resolutions(goal, args, rows, rest)
-        for only in rows:
-            return (only.code or _code_for(only))(self, args, rest)
-        return DEAD
-
-    def _compiled_resolutions(
-        self, goal: Struct, args: Key, rows: Iterable[Belief], rest: Goals
-    ) -> Iterator[Any]:
-        trail, mark = self.trail, len(self.trail)
-        for row in rows:
-            if row.is_ground_fact:
-                if match_head(row.args, args, {}, trail):
-                    yield rest
-            elif (goals := (row.code or _code_for(row))(self, args, rest)) is not DEAD:
-                yield goals
-            undo(trail, mark)
-            self.spend(goal)
-
     def table(self, functor: Functor) -> Table | None:
         """The table for a literal, or None if there is none and nobody waits for one."""
         table = self.base.tables.get(functor)
@@ -327,21 +311,6 @@ class Solver:
             # A watch or a paused query must notice the first such belief, so it needs a table.
             return self.base.table(functor)
         return table
-
-    def ground_rows(self, table: Table, mask: Mask, key: Key) -> Iterable[Belief] | None:
-        """For compiled rules: the facts with these arguments, or None if that takes unification."""
-        if self._is_overlaid:
-            return None
-        value: Any
-        for value in key:
-            if type(value) not in SCALARS and not value.is_constant:
-                return None
-        if self.reads is not None:
-            table.watched[mask] = None
-            self.reads.append((table, mask, key))
-        if view := self.background.view:
-            table = view.of(table)
-        return None if table.rule_count else table.lookup(mask, key)
 
     def step(self, goal: Term, rest: Goals) -> Next:
         """What is left to prove after one step on a goal other than a negation."""
@@ -353,7 +322,7 @@ class Solver:
         if functor.is_predicate:
             return self._literal(goal, rest)
         if functor.internal:
-            return self._internal(goal, rest)
+            return self.internal(goal, goal.args, rest)
         if functor in OPEN_LITERALS:
             return self._open_literal(goal, rest)
         if functor.ns == SYNTAX and functor.name == "&":
@@ -443,13 +412,7 @@ class Solver:
     ) -> Iterator[Goals]:
         trail, mark = self.trail, len(self.trail)
         for belief in beliefs:
-            for goals in self.resolve_with(goal, belief, rest):
-                bound = [(var, var.value) for var in trail[mark:]]
-                yield goals
-                # Backtracking has freed these, and the same belief's next annotation needs them.
-                for var, value in bound:
-                    var.value = value
-                    trail.append(var)
+            yield from self.resolve_with(goal, belief, rest)
             undo(trail, mark)
 
     def resolve_with(self, goal: Struct, belief: Belief, rest: Goals) -> Iterable[Goals]:
@@ -492,9 +455,15 @@ class Solver:
             self._parts_by_builtin[builtin.run] = parts
         return builtin.call(parts, args, self.evaluate)
 
-    def _internal(self, goal: Struct, rest: Goals) -> Next:
-        name, args = goal.functor.name, goal.args
-        builtin = self.builtins.action(name, len(args))
+    def compute(self, functor: Functor, args: Key) -> Term:
+        """A function's result, in a search that is running. An unknown one stays as it is."""
+        builtin = self.builtins.function(functor.name, len(args))
+        result: Term = self._call(builtin, args) if builtin else resolve(Struct(functor, args))
+        return result
+
+    def internal(self, goal: Struct, args: Key, rest: Goals) -> Next:
+        """As ``step`` on an internal action, with these arguments in place of its own."""
+        builtin = self.builtins.action(goal.functor.name, len(args))
         if builtin is None:
             raise Failure("ia_failed", f"there is no internal action {goal.functor!r}")
         outcome: Any
@@ -504,6 +473,8 @@ class Solver:
             outcome = self._call(builtin, args)
         if outcome is True or outcome is None:  # Asking whether it is an iterator is slow.
             return rest
+        if outcome is False:
+            return DEAD
         if isinstance(outcome, tuple):
             return rest if self._match(outcome) else DEAD
         if isinstance(outcome, Iterator):
@@ -532,7 +503,7 @@ class Solver:
                     break
             else:
                 return table.lookup(mask, key)
-        return self._instances(table, mask, key)
+        return instances(self, table, mask, key)
 
     def lacks(self, table: Table, mask: Mask, key: Key) -> bool:
         """For compiled plans: whether ``facts`` has no answer. Binds nothing."""
@@ -541,12 +512,6 @@ class Solver:
             undo(self.trail, mark)
             return False
         return True
-
-    def _instances(self, table: Table, mask: Mask, key: Key) -> Iterator[Belief]:
-        given = dict(zip(mask, key, strict=True))
-        args = tuple([given.get(position, Var()) for position in range(table.functor.arity)])
-        for _ in self.solve(Struct(table.functor, args)):
-            yield Belief(table.functor, tuple(map(resolve, args)))
 
     def literal(self, term: Struct) -> Struct:
         """The structure with its arguments and annotations computed."""
@@ -582,13 +547,6 @@ class Solver:
                 PAYER.reset(outer)
             return result
         return resolve(term)
-
-
-def _code_for(row: Belief) -> Code:
-    if row.is_ground_fact:
-        return lambda solver, args, rest: solver.interpret(args, row, rest, {})
-    row.code = compile_rule(row)
-    return row.code
 
 
 def _as_term(goal: Term | CompiledGoal) -> Term:

@@ -10,6 +10,7 @@ program's results the same on every machine.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Final, Protocol, TypeVar
 
@@ -66,6 +67,17 @@ def charge(work: int) -> None:
         payer.pay(work)
     else:
         METER.unpaid += work
+
+
+@contextmanager
+def free_of_charge() -> Iterator[None]:
+    """For work that is not the query's own, and in which it must not be paused."""
+    outer, before = PAYER.set(None), (METER.total, METER.unpaid)
+    try:
+        yield
+    finally:
+        PAYER.reset(outer)
+        METER.total, METER.unpaid = before
 
 
 def charge_text(text: str, each: int = CHARACTERS) -> None:
