@@ -31,9 +31,9 @@ _CLOCK: Final = (
 _TIME: Final = rf"(?:{_SUN_TIME}|(?:12 )?(?:noon|midday|midnight)|{_CLOCK})"
 _PART: Final = r"morning|afternoon|evening|night"
 _TIMED: Final = rf"{_TIME}(?: (?:in the|at) (?:{_PART}))?"
-_DAY: Final = rf"(?:(?:{'|'.join(WEEKDAYS)})s?|mon|tues?|wed|thu|thurs|fri|sat)"
+DAY: Final = rf"(?:(?:{'|'.join(WEEKDAYS)})s?|mon|tues?|wed|thu|thurs|fri|sat)"
 _DAYS: Final = (
-    rf"(?:{_DAY}(?: (?:to|through|thru) {_DAY})?|(?:week|work|working|school) ?days?|weekends?)"
+    rf"(?:{DAY}(?: (?:to|through|thru) {DAY})?|(?:week|work|working|school) ?days?|weekends?)"
 )
 _SUN_CLAUSES: Final = {
     "sunset": r"the sun (sets|goes down)|it (gets|turns|becomes) dark( outside)?",
@@ -50,6 +50,7 @@ _SPANS: Final = {
     r"(in|during) the afternoons?": ("12:00", "18:00"),
     r"(in|during) the evenings?": ("18:00", "24:00"),
 }
+_EXCEPT: Final = r"(but )?(not|never)|except|unless"
 _LEAD: Final = r"(?:(?:but |and )?(?:only )?(?:(?:if|when|while) )?(?:(?:it is|the time is) )?)"
 """What may stand before a span or a day, and adds nothing to it."""
 
@@ -110,6 +111,10 @@ class Calendar:
 def take_calendar(spoken: Sequence[Word]) -> tuple[Calendar, list[Word]]:
     """Its times, and the other words. A second time of one kind stays among those."""
     calendar = Calendar()
+    if once := cut(rf"(this|next|last|coming) ({_DAYS}|week|{_PART})", spoken)[0]:
+        raise Declined(
+            f'"{once[0]}" is one occasion, and a rule is for every one. Use: volition ask'
+        )
     # In "open for five minutes after sunset", the five minutes are no offset from the sunset.
     others = without(rf"(for|for (more|longer) than|for over|for at least) {LENGTH}", spoken)
     kept = set(map(id, others))
@@ -122,14 +127,23 @@ def take_calendar(spoken: Sequence[Word]) -> tuple[Calendar, list[Word]]:
     if not part and re.search(r"\bat \d", " ".join(rest)):
         found, rest = cut(rf"^(in the|at) ({_PART})", rest)
         part = found[2] if found else ""
-    rest = _take_moment(calendar, _take_span(calendar, rest, part), part)
+    rest = _take_moment(calendar, _take_hours(calendar, rest, part), part)
     if part and not (calendar.at or calendar.hours):
         calendar.is_vague = True
         if part != "night":
             calendar.start, calendar.end = _SPANS[rf"(in|during) the {part}s?"]
         else:
             calendar.start, calendar.end = _NIGHT
+    if calendar.days and part == "night" and _reaches_the_morning(calendar):
+        raise Declined(
+            "That night runs into the next day. Give the day and the hours by the clock."
+        )
     return calendar, [Word(word.removeprefix("_"), word.start, word.end) for word in rest]
+
+
+def _reaches_the_morning(calendar: Calendar) -> bool:
+    last = calendar.at or (calendar.hours or _NIGHT)[1]
+    return last < "12:00" or last.startswith(("sunrise", "dawn"))
 
 
 def _take_days(calendar: Calendar, spoken: list[Word]) -> tuple[str, list[Word]]:
@@ -138,11 +152,12 @@ def _take_days(calendar: Calendar, spoken: list[Word]) -> tuple[str, list[Word]]
         rf"(?P<except>(?:but )?(?:not|except|unless it is|other than)(?: for)? )?{_LEAD}"
         rf"(?:(?:on|at|every|each|during|from|over) )?(?:the |a )?"
         rf"(?P<days>{_DAYS}(?: (?:, |and |or )*(?:on )?{_DAYS})*)"
-        rf"(?: (?P<part>{_PART})s?)?(?: only)?",
+        rf"(?: (?P<part>{_PART})s?)?(?: only)?"
+        rf"(?: (?:, )?(?:except|but not) (?:on )?(?P<spared>{_DAYS}(?: (?:, |and |or )*{_DAYS})*))?",
         spoken,
     )
     if found:
-        days = _days(found["days"])
+        days = _days(found["days"]) - _days(found["spared"] or "")
         calendar.days = tuple(sorted(set(range(7)) - days if found["except"] else days))
         if not calendar.days or (found["except"] and found["part"]):
             raise NotUnderstood(found[0])
@@ -156,12 +171,28 @@ def _days(text: str) -> set[int]:
     days: set[int] = set()
     names = [name[:3] for name in WEEKDAYS]
     for each in re.findall(_DAYS, text):
-        ends = [names.index(word[:3]) for word in re.findall(_DAY, each)]
+        ends = [names.index(word[:3]) for word in re.findall(DAY, each)]
         if ends:
             days |= {(ends[0] + n) % 7 for n in range((ends[-1] - ends[0]) % 7 + 1)}
         else:
             days |= {5, 6} if each.startswith("weekend") else {0, 1, 2, 3, 4}
     return days
+
+
+def _take_hours(calendar: Calendar, spoken: list[Word], part: str) -> list[Word]:
+    """A span, or all but a span, as in "except after 10 pm"."""
+    rest = _take_span(calendar, spoken, part)
+    left = set(map(id, rest))
+    first = next((n for n, word in enumerate(spoken) if id(word) not in left), 0)
+    negation, before = cut(f"({_EXCEPT})$", spoken[:first])
+    if not (negation and calendar.hours) or calendar.is_until:
+        return rest
+    # "The door is not" still awaits its last word, and "it is not" does not.
+    if before[-1:] in (["is"], ["are"]):
+        return rest
+    end, start = calendar.hours
+    calendar.start, calendar.end, calendar.is_vague = start.replace("24:00", "00:00"), end, True
+    return [*before, *rest[first:]]
 
 
 def _take_span(calendar: Calendar, spoken: list[Word], part: str) -> list[Word]:
@@ -172,10 +203,14 @@ def _take_span(calendar: Calendar, spoken: list[Word], part: str) -> list[Word]:
     )
     if found and not re.fullmatch(r"[\d.]+ [\d.]+", f"{found['start']} {found['end']}"):
         calendar.start, calendar.end = _ends(found["start"], found["end"], part)
+        is_bare = all(re.fullmatch(r"(1[0-2]|[1-9]):\d\d", found[end]) for end in ("start", "end"))
+        if is_bare and not part and calendar.end < calendar.start:
+            raise Declined(f'Is "{found["end"]}" am or pm? Say it again with one of those.')
         return rest
     rest = spoken
     for name, words in (("start", "after|past|later than"), ("end", "before|until|till")):
-        pattern = rf"(?:or )?{_LEAD}(?:{words}) (?P<time>{_TIMED})"
+        # The "past" of "half past nine" begins no span.
+        pattern = rf"(?:or )?{_LEAD}(?<!half )(?<!quarter )(?:{words}) (?P<time>{_TIMED})"
         found, others = cut(rf"{LENGTH} (?:before|after) {_TIME}|{pattern}", rest)
         if found and found["time"]:
             setattr(calendar, name, _time(found["time"], part))

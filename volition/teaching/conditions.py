@@ -12,7 +12,7 @@ from typing import Final
 from volition.devices.entity import Entity
 from volition.devices.language.finder import FILLERS
 from volition.llm.english.clauses import is_order
-from volition.llm.english.words import EVERY, Word, cut, quoted, singular, without, words
+from volition.llm.english.words import EVERY, Word, cut, number, quoted, singular, without, words
 from volition.teaching.calendar import LENGTH, length
 from volition.teaching.rule import COMPARISONS, Condition, Declined, NotUnderstood, Test
 from volition.teaching.senses import (
@@ -34,19 +34,25 @@ _HELD: Final = (
 _PADDING: Final = (
     r"is|are|am|has|have|had|been|being|be|does|do|gets?|got|goes|go|becomes?|stays?|remains?|left|"
     r"leaves?|still|already|again|back|turn(s|ed)?|switch(es|ed)|comes?|starts?|begins?|there|"
-    r"ris(es|en)|climbs?|drops?|dropped|falls?|fallen|dips?|reads?|reports?|shows?|says|currently|"
-    r"up|down|level|reading|value|ever|set|changes|draws|uses"
+    r"reads?|reports?|shows?|says|currently|level|reading|value|ever|set|changes to|draws|uses"
 )
+_RISING: Final = r"ris(es?|en)|climbs?|up"
+_FALLING: Final = r"drops?|dropped|falls?|fallen|dips?|down"
+_BY_AN_AMOUNT: Final = rf"by|changes?|({_RISING}|{_FALLING}) ((more|less) than|at least|at most)"
+"""These speak of how far a value moves, and not of where it ends."""
+_UNDONE: Final = r"(does|do|did) not|(has|have) not (been )?(\w+ed|come|gone|got|left)"
+"""These speak of something that has not happened, which no present state shows."""
 _CHANGE: Final = (
-    r"opens|opened|closes|shuts|unlocks|locks$|gets?|goes|becomes?|turns|switches|starts?|stops|"
+    r"opens|opened|closes|shuts|unlocks|locks$|gets?|goes|becomes?|turn(s|ed)|switche[sd]|starts?|stops|"
     r"comes?|arrives?|returns?|leaves?|enters?|walks?|rises|drops|falls|detect(s|ed)|pauses"
 )
 _NEGATION: Final = r"no longer|not( any ?more)?|no(?! one| 1)|without|stops|stopped"
 _NOBODY: Final = r"nobody|no one|noone|no 1"
 _SOMEONE: Final = r"(some|any)(one|body)"
 _EVERYONE: Final = r"every(one|body)|we( all)?|the last person"
-_AT_REST: Final = ("off", "closed", "locked", "dry", "vacant", "away")
+_AT_REST: Final = ("off", "stopped", "closed", "locked", "dry", "vacant", "away")
 """Said of several devices, these mean all of them. "The windows are open" means any."""
+_OF_ANY_KIND: Final = ("on", "off", "stopped", "detected")
 
 
 @dataclass
@@ -56,6 +62,7 @@ class _Part:
     subject: list[Word]
     held: float
     is_negated: bool
+    is_change: bool
 
 
 class ConditionReader:
@@ -74,7 +81,10 @@ class ConditionReader:
 
     def read(self, clause: Sequence[Word]) -> list[Condition]:
         """Conditions that must all hold. Raises ``Declined``."""
-        pieces, joints = self._divide(clause)
+        neither, plain = cut("^neither", _without_range(clause))
+        if neither:
+            plain = [Word("and", w.start, w.end) if w == "nor" else w for w in plain]
+        pieces, joints = self._divide(plain)
         # A command that could not be read must not pass for a condition: "turn off the lights".
         has_order = any(is_order(p) and not cut("is|are|has|have|gets|goes", p)[0] for p in pieces)
         if not all(pieces) or {"and", "or"} <= joints or joints == {","} or has_order:
@@ -84,8 +94,11 @@ class ConditionReader:
         for part, after in reversed(list(pairwise(parts))):
             if not part.sense and not cut(f"{_PADDING}|no|motion", part.said)[0]:
                 part.sense, part.held, part.is_negated = after.sense, after.held, after.is_negated
+                part.is_change = after.is_change
                 if not {singular(word) for word in part.subject} & self._finder.nouns:
                     part.subject += [w for w in after.subject if singular(w) in self._finder.nouns]
+        for part in parts if neither else ():
+            part.is_negated = not part.is_negated
         found = [self._condition(part) for part in parts]
         if "or" not in joints:
             return found
@@ -117,8 +130,18 @@ class ConditionReader:
         if sense is None and (unmasked := take_sense(rest))[0] and not cut("there|no", rest)[0]:
             sense, others = unmasked
         negation, others = cut(_NEGATION, others)
-        subject = [Word(w.removeprefix("_"), w.start, w.end) for w in without(_PADDING, others)]
-        return _Part(said, sense, subject, length(held["length"]) if held else 0, bool(negation))
+        padding = f"{_PADDING}|up"
+        if sense and sense.name in COMPARISONS:
+            if cut(_BY_AN_AMOUNT, masked)[0]:
+                raise NotUnderstood(quoted(self._text, said))
+            padding = f"{_PADDING}|{_RISING if '>' in sense.name else _FALLING}"
+        # "Motion in the last 5 minutes" need not have lasted, as "no motion" must.
+        is_recent = held and held[0].startswith("the ") and not negation
+        if is_recent or (not held and cut(_UNDONE, said)[0]):
+            raise NotUnderstood(quoted(self._text, said))
+        subject = [Word(w.removeprefix("_"), w.start, w.end) for w in without(padding, others)]
+        lasted = length(held["length"]) if held else 0
+        return _Part(said, sense, subject, lasted, bool(negation), bool(cut(_CHANGE, said)[0]))
 
     def _condition(self, part: _Part) -> Condition:
         nobody, subject = cut(f"{_NOBODY}|none of", part.subject)
@@ -136,11 +159,14 @@ class ConditionReader:
         tests = [test for entity in entities if (test := sense.test(entity))]
         if not tests or ((is_negated or part.held) and tests[0].relation == "event"):
             raise NotUnderstood(quoted(self._text, part.said))
+        if cut("reach(es|ed)?|hits|gets to", part.said)[0] and _may_fall_to(tests[0]):
+            raise Declined(f'Is that "above" or "below" {tests[0].value}? Say it again with one.')
         if is_negated:
             # "No window is open" is said of them all, as is "the windows are not open".
-            tests, every = [inverse(test) for test in tests], not every or bool(nobody)
+            is_any = bool(cut("^(an?|any|either|one|1)", part.said)[0])
+            tests, every = [inverse(t) for t in tests], not (every or is_any) or bool(nobody)
         self.referents = entities
-        is_change = bool(cut(_CHANGE, part.said)[0]) or tests[0].relation == "event"
+        is_change = part.is_change or tests[0].relation == "event"
         return Condition(tuple(tests), every and len(tests) > 1, part.held, False, is_change)
 
     def _completed(self, sense: Sense | None, subject: list[Word]) -> tuple[Sense, list[Word]]:
@@ -202,7 +228,7 @@ class ConditionReader:
         is_area = len({entity.area for entity in entities}) == 1
         is_sensed = is_alike and all(map(is_detector, entities)) and "the" not in rest[:1]
         is_sensed |= is_alike and is_area and entities[0].device_class in MOTION
-        if found.only_a_place and not (is_alike and sense.name not in ("on", "off", "detected")):
+        if found.only_a_place and not (is_alike and sense.name not in _OF_ANY_KIND):
             return (), False
         near = self._around.nearby(entities, self._text)
         if near and not (any_ or every) and is_alike and entities[0].device_class in MOTION:
@@ -214,6 +240,23 @@ class ConditionReader:
             if len(entities) != 1:
                 raise self._around.which(found.entities)
         return entities, every or (is_rest and not any_)
+
+
+def _without_range(clause: Sequence[Word]) -> list[Word]:
+    """With "between 0 and 3 degrees" as "at least 0 degrees and it is at most 3 degrees"."""
+    found, before = cut(
+        r"between (\S*\d) (?:[a-z]+ )?and (\S*\d)((?: degrees| percent)?( c| f)?)$", clause
+    )
+    if not found or cut(f"{_NEGATION}|or", before)[0]:
+        return list(clause)
+    (low, high), unit = sorted(found.group(1, 2), key=lambda n: number(n) or 0), found[3]
+    spelt = f"at least {low}{unit} and it is at most {high}{unit}".split()
+    return [*before, *(Word(word, clause[len(before)].start, clause[-1].end) for word in spelt)]
+
+
+def _may_fall_to(test: Test) -> bool:
+    """Whether a figure is so low that what "reaches" it is as likely to come from above."""
+    return bool(test.value <= {"%": 49, "°C": 19, "°F": 66}.get(test.entity.unit, 0))
 
 
 def _is_window_contact(entity: Entity) -> bool:

@@ -16,7 +16,7 @@ from volition.devices.language.finder import FILLERS
 from volition.llm.english.words import FUNCTION_WORDS, Word, cut, quoted, singular
 from volition.teaching.rule import Condition, Set, Test
 from volition.teaching.senses import PEOPLE, states
-from volition.teaching.steps import QUOTE
+from volition.teaching.spelling import QUOTE
 from volition.teaching.surroundings import Choose, Surroundings
 from volition.teaching.wording import Wording
 

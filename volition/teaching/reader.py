@@ -7,35 +7,26 @@ reading counts only if it uses every word.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Final
 
 from volition.devices.entity import PRESSED, Entity
 from volition.llm.english.clauses import is_prohibition
-from volition.llm.english.words import Word, cut, quoted, without, words
+from volition.llm.english.words import Word, cut, quoted, without
 from volition.teaching.calendar import LENGTH, Calendar, length, take_calendar
 from volition.teaching.conditions import ConditionReader, single
 from volition.teaching.guesses import Guesses
 from volition.teaching.rule import Condition, Declined, NotUnderstood, Rule, Set, Step, Wait
+from volition.teaching.scope import Layout, check_scope
 from volition.teaching.senses import MOTION, inverse
-from volition.teaching.steps import QUOTE, StepReader, starts_a_step, undoing
+from volition.teaching.spelling import spoken_words
+from volition.teaching.steps import StepReader, starts_a_step, undoing
 from volition.teaching.surroundings import Surroundings
 
-MAX_TEXT: Final = 500
 MAX_RULES: Final = 3
-_QUOTATION: Final = r"\"[^\"]+\"|\u201c[^\u201d]+\u201d|(?<!\w)['\u2018].+?['\u2019](?!\w)"
-_SIGNS: Final = {
-    ">=|\u2265": " at least ",
-    "<=|\u2264": " at most ",
-    ">": " above ",
-    "<": " below ",
-    "\N{MINUS SIGN}": "-",
-    r"(?:(?<=\d)|(?<=[ap]m))\s*[-\u2013]\s*(?=\d)": " to ",
-    r"(?<![ap]\.m)[.!](?=\s)": ",",
-}
 _MARKERS: Final = {
     "when": r"when|whenever|(every|each|any) ?time|as soon as|once|the moment"
     r"|after(?= the | it | i | we | a \w+ \w+s\b)",
@@ -48,28 +39,12 @@ _MARKERS: Final = {
 }
 _ANY_MARKER: Final = "|".join(f"(?P<m_{name}>{pattern})" for name, pattern in _MARKERS.items())
 _JOINTS: Final = (",", "and", "then", "but")
+_PREVENTION: Final = r"(keep|stop|prevent) (\w+ ){1,4}from \w+ing"
+_LATER: Final = rf"(?:wait (?:for )?|after |in ){LENGTH}|{LENGTH} later"
 _NO_TRIGGER: Final = 'That does not say when. Begin with "when", or give a time of day.'
 _NO_INTERVAL: Final = (
     'A rule can repeat only at an interval that divides an hour or a day, with no "at" or "until".'
 )
-
-
-def spoken_words(sentence: str) -> tuple[str, list[Word]]:
-    """The sentence with its signs spelt out, and its words. A quotation is one word."""
-    if not sentence.strip() or len(sentence) > MAX_TEXT:
-        raise Declined(f"A rule is a sentence of 1 to {MAX_TEXT} characters.")
-    text, spoken = "", []
-    for place, piece in enumerate(re.split(f"({_QUOTATION})", " ".join(sentence.split()))):
-        if place % 2:
-            spoken.append(Word(QUOTE, len(text), len(text) + len(piece)))
-        else:
-            for sign, meaning in _SIGNS.items():
-                piece = re.sub(sign, meaning, piece)
-            if odd := re.search(r"[=\u2260+*/$\u20ac\u00a3|~]", piece.replace("a/c", "")):
-                raise NotUnderstood(odd[0])
-            spoken += [Word(w, w.start + len(text), w.end + len(text)) for w in words(piece)]
-        text += piece
-    return text, spoken
 
 
 @dataclass
@@ -80,6 +55,7 @@ class _Clauses:
     steps: list[Step] = field(default_factory=list)
     marked: dict[str, list[Condition]] = field(default_factory=dict)
     delay: float = 0
+    layout: Layout = field(default_factory=Layout)
 
 
 class RuleReader:
@@ -93,7 +69,7 @@ class RuleReader:
 
     def read(self) -> list[Rule]:
         """Raises ``Declined``."""
-        if is_prohibition(self._spoken):
+        if is_prohibition(self._spoken) or cut(_PREVENTION, self._spoken)[0]:
             raise Declined("A taught rule cannot forbid anything. For that, write a guard.")
         rules = self._rules(self._spoken, (), 1 if self._guesses else MAX_RULES)
         # "On weekdays, start the pump at 8 am and stop it at 8 pm."
@@ -120,13 +96,18 @@ class RuleReader:
     def _rule(
         self, spoken: list[Word], referents: Sequence[Entity]
     ) -> tuple[list[Rule], Sequence[Entity]]:
-        calendar, rest = take_calendar(without("from now on|in (the )?future", spoken))
+        spoken = without("from now on|in (the )?future", spoken)
+        calendar, rest = take_calendar(spoken)
+        times = {word.start for word in spoken} - {word.start for word in rest}
+        later, rest = cut(_LATER, rest) if cut(r"if (\S+ )+still", rest)[0] else (None, rest)
         if calendar.follows_the_sun:
             self._around.require_sun()
         clauses = _Clauses(referents)
         for marker, opening, chunk in _gathered(list(_chunks(_trimmed(rest)))):
             if marker in clauses.marked and clauses.steps and marker != "unless":
                 raise NotUnderstood(f"{opening} {quoted(self._text, chunk)}")
+            if marker and not chunk:
+                raise NotUnderstood(opening)
             if not marker:
                 self._take_steps(clauses, chunk)
             elif clauses.steps:
@@ -135,6 +116,11 @@ class RuleReader:
                 self._take_opening(clauses, marker, opening, chunk)
         if not clauses.steps:
             raise NotUnderstood(quoted(self._text, spoken))
+        check_scope(self._text, spoken, times, clauses.layout)
+        if cut("(water|irrigate) (the|my|our)", rest)[0] and _is_endless(calendar, clauses):
+            raise Declined('For how long is it to be watered? Add, say, "for 10 minutes".')
+        if later:
+            _merge_second_look(clauses, later[0])
         return _assembled(calendar, clauses, is_kept="keep" in rest), clauses.referents
 
     def _take_opening(
@@ -146,7 +132,8 @@ class RuleReader:
         others = [n for n in range(len(chunk), 0, -1) if n not in places]
         refusals = []
         for place in (likely[:1] or others[:1]) if self._guesses else [*likely, *others]:
-            trial = replace(clauses, marked=dict(clauses.marked))
+            trial = replace(clauses, marked=dict(clauses.marked), layout=deepcopy(clauses.layout))
+            trial.layout.has_opening_clause |= marker in ("when", "if", "after")
             try:
                 self._take_clause(trial, marker, opening, _trimmed(chunk[:place]))
                 if rest := _trimmed(chunk[place:]):
@@ -168,6 +155,9 @@ class RuleReader:
             found, reader.referents = [guess], [test.entity for test in guess.tests]
         if marker in ("unless", "until"):
             found = [single(found, quoted(self._text, said))]
+            clauses.layout.exceptions.append(said[-1].start)
+        elif marker != "after" or not opening.startswith("after "):
+            _check_length(clauses.steps, found[-1], said)
         if marker == "after":
             # A light must not go off two minutes after the motion stopped, if it has begun again.
             tests = [test for each in found for test in each.tests]
@@ -192,7 +182,36 @@ class RuleReader:
             if not (self._guesses and (guess := self._guesses.step(self._text, said))):
                 raise
             clauses.steps = [guess]
+        clauses.layout.steps = said[-1].start
+        clauses.layout.has_several_steps = reader.has_several
+        clauses.layout.ends_in_a_message = reader.ends_in_a_message
         clauses.referents = reader.referents
+
+
+def _check_length(steps: Sequence[Step], last: Condition, said: Sequence[Word]) -> None:
+    """In "turn on the light when the door opens for 5 minutes", either may last that long."""
+    test, lasting = last.tests[0], cut(rf"for {LENGTH}$", said)[0]
+    is_momentary = test.value == "on" and (last.is_change or test.entity.device_class in MOTION)
+    if lasting and is_momentary and any(isinstance(s, Set) and s.value == "on" for s in steps):
+        raise Declined(
+            f'Is "{lasting[0]}" how long to keep it on, or how long to wait first? '
+            'Say it again, beginning with "when".'
+        )
+
+
+def _is_endless(calendar: Calendar, clauses: _Clauses) -> bool:
+    has_end = calendar.end or {"until", "while"} & clauses.marked.keys()
+    return not has_end and all(
+        isinstance(s, Set) and s.value in ("on", "open") for s in clauses.steps
+    )
+
+
+def _merge_second_look(clauses: _Clauses, later: str) -> None:
+    """ "When it opens, wait 5 minutes, and if it is still open" is "when it stays open so long"."""
+    triggers, again = clauses.marked.get("when", []), clauses.marked.pop("if", [])
+    if len(triggers) != 1 or [each.tests for each in again] != [triggers[0].tests]:
+        raise Declined(f'Conditions are judged at once. Say "for" in place of "{later}".')
+    clauses.marked["when"] = [replace(triggers[0], held=triggers[0].held + length(later))]
 
 
 def _trimmed(spoken: Sequence[Word]) -> list[Word]:
@@ -233,6 +252,11 @@ def _assembled(calendar: Calendar, clauses: _Clauses, is_kept: bool) -> list[Rul
         raise Declined("That has both a time and something that happens. A rule has one trigger.")
     if calendar.interval and (calendar.at or "until" in marked or not _divides(calendar.interval)):
         raise Declined(_NO_INTERVAL)
+    if is_kept and not is_scheduled and all(isinstance(step, Set) for step in steps):
+        # "Keep it off when the window is open" is said for "while".
+        for marker in ("when", "if") if not (clauses.delay or "until" in marked) else ():
+            if marker in marked and not any(each.is_change for each in marked[marker]):
+                marked["while"] = [*marked.get("while", ()), *marked.pop(marker)]
     triggers = [] if is_scheduled else marked.pop("when", []) or marked.pop("if", [])
     lasts = marked.pop("until", [])
     conditions = [replace(c, unless=m == "unless") for m, found in marked.items() for c in found]

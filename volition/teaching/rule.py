@@ -116,6 +116,12 @@ class Rule:
         return bool(self.at or self.interval)
 
     @property
+    def looks_at_the_start(self) -> bool:
+        """Whether a state that holds already when its hours begin sets it off."""
+        is_state = not any(each.is_change or each.held for each in self.triggers)
+        return bool(self.hours and self.triggers) and is_state
+
+    @property
     def is_kept(self) -> bool:
         """Whether it keeps values, rather than acting at a moment."""
         return not (self.triggers or self.is_scheduled)

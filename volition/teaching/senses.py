@@ -33,14 +33,15 @@ _STATES: Final = {
     r"|rings?|rung",
     "vacant": r"empty|vacant|unoccupied",
     "occupied": r"occupied|enters?|(walks?|comes?|goes|go|steps?) (in|into)|moves|moving",
-    "off": r"off|stop(s|ped)?( running)?|clear(s|ed)?|ends|inactive|disabled|deactivated",
+    "stopped": r"stop(s|ped)?( running)?",
+    "off": r"off|clear(s|ed)?|ends|inactive|disabled|deactivated",
     "detected": r"detect(s|ed)?|sens(es|ed)|sees",
     "on": r"on(?! the| my| our| a )|running|runs|active|activate[sd]|enabled|starts$",
 }
 """The first that a clause has is its sense."""
 _COMPARISONS: Final = {
     ">=": r"at least|at or above|reach(es|ed)?|hits|(rises|climbs|gets) to",
-    "<=": r"at most|at or below|(drops|falls|is down) to",
+    "<=": r"at most|at or below|(drops|falls|is down)( back| down)? to",
     ">": r"above|over|exceeds?|past|(more|greater|higher|warmer|hotter|brighter) than",
     "<": r"below|under|beneath|(less|lower|colder|cooler|darker) than",
 }
@@ -132,6 +133,10 @@ def _pressed(manner: list[str], entity: Entity) -> Test | None:
 def in_state(name: str, entity: Entity) -> Test | None:
     """The test for one of the senses of a state, such as "open"."""
     kind, sort = entity.kind, entity.device_class
+    if name == "stopped":
+        if kind == "media_player":
+            return Test(entity, "is not", "playing")
+        name = "off"
     if kind in PEOPLE:
         relation = {"home": "is", "away": "is not"}.get(name)
         return Test(entity, relation, "home") if relation else None

@@ -19,10 +19,10 @@ from volition.llm.english.words import Word, cut, listed, number, quoted, singul
 from volition.plans.loader import SHIPPED
 from volition.teaching.calendar import LENGTH, duration, length, take_calendar
 from volition.teaching.guesses import MAX_UNKNOWN, Guesses
-from volition.teaching.reader import spoken_words
 from volition.teaching.rule import Declined, Use
 from volition.teaching.senses import MOTION
 from volition.teaching.source import toml
+from volition.teaching.spelling import spoken_words
 from volition.teaching.surroundings import Surroundings
 from volition.terms.daytimes import WEEKDAYS
 

@@ -130,6 +130,10 @@ class _Writer:
             for trigger in rule.triggers:
                 for test in trigger.tests:
                     yield from self._on_change(trigger, test, start)
+        if rule.looks_at_the_start:
+            yield f"hours_to_{goal} :- {self._hours()}."
+            yield f"bdi::watch(hours_to_{goal})."
+            yield _plan(f"+hours_to_{goal}", self._context(*rule.triggers), start)
         cause = alternatives(rule)
         if cause and any(isinstance(step, Notify) and not step.text for step in rule.steps):
             for test in cause.tests:
@@ -170,10 +174,13 @@ class _Writer:
         rule = self._rule
         parts = [self._condition(each) for each in (*triggers, *rule.conditions)]
         if rule.hours:
-            parts.append(f"bdi::between({', '.join(map(literal, rule.hours))})")
+            parts.append(self._hours())
         if rule.days:
             parts.append(_any([f"bdi::weekday({WEEKDAYS[day][:3]})" for day in rule.days]))
         return " & ".join(parts)
+
+    def _hours(self) -> str:
+        return f"bdi::between({', '.join(map(literal, self._rule.hours or ()))})"
 
     def _condition(self, condition: Condition) -> str:
         tests = [self._test(test) for test in condition.tests]

@@ -15,11 +15,10 @@ from volition.llm.english.times import NOW, Times, Timing
 from volition.llm.english.words import DETERMINERS, Word, cut, quoted, singular, without, words
 from volition.teaching.calendar import LENGTH, length
 from volition.teaching.rule import Declined, Notify, NotUnderstood, Run, Set, Step, Toggle, Wait
+from volition.teaching.spelling import QUOTE
 from volition.teaching.surroundings import Surroundings
 
 MAX_STEPS: Final = 100
-QUOTE: Final = "\N{LEFT DOUBLE QUOTATION MARK}"
-"""The word that stands for a quotation, whose text is never read."""
 
 _MESSAGE: Final = r"(?:an? )?(?:push )?(?:notification|message|alert|text|reminder|warning|note)"
 _TELL: Final = "notify|tell|alert|warn|remind|ping|message|text|inform|nudge"
@@ -77,12 +76,19 @@ class StepReader:
     def __init__(self, around: Surroundings, text: str, referents: Sequence[Entity]) -> None:
         self._around, self._text = around, text
         self.referents = referents
+        self.has_several = False
+        """Whether the words were several orders, or an order that is put off."""
+        self.ends_in_a_message = False
+        """Whether the last order was a message whose text is not in quotation marks."""
 
     def read(self, spoken: Sequence[Word]) -> list[Step]:
         """The steps in the order of their times. Raises ``Declined``."""
         timed: list[tuple[float, Step]] = []
         base = 0.0
-        for is_next, piece in self._pieces(spoken):
+        pieces = self._pieces(spoken)
+        for is_next, piece in pieces:
+            if self.ends_in_a_message and not cut(_NOTIFY, piece)[0]:
+                raise _part_of_the_message(quoted(self._text, piece))
             base = max((time for time, _ in timed), default=base) if is_next and timed else base
             pause, piece = cut(rf"^wait (?:for )?(?P<length>{LENGTH})", piece)
             delay, piece = cut(rf"(?:after|in) (?:another )?{LENGTH}|{LENGTH} later", piece)
@@ -92,12 +98,15 @@ class StepReader:
             start = base + (length(delay[0]) if delay and piece else 0)
             lasting, piece = cut(rf"for (?P<length>{LENGTH})", piece)
             steps = self._steps(piece) if piece else []
+            if (delay or lasting) and self.ends_in_a_message and piece[-1].start < spoken[-1].start:
+                raise _part_of_the_message((delay or lasting or "")[0])
             timed += [(start, step) for step in steps]
             if lasting:
                 timed += [(start + length(lasting["length"]), step) for step in undoing(steps)]
         found = list(_with_waits(timed))
         if not found:
             raise NotUnderstood(quoted(self._text, spoken))
+        self.has_several = len(pieces) > 1 or isinstance(found[0], Wait)
         if len(found) > MAX_STEPS:
             raise Declined(f"A rule has at most {MAX_STEPS} steps, and that has {len(found)}.")
         return found
@@ -149,9 +158,23 @@ class StepReader:
             text = text[1:-1]
         elif rest and (not (lead or is_remark(rest)) or QUOTE in rest or cut(_REPEAT, rest)[0]):
             raise NotUnderstood(quoted(self._text, piece))
+        elif rest:
+            self._check_text(piece, lead[0] if lead else "", rest)
         recipients = {known.get(name, "") for name in names}
         text = text[:1].upper() + text[1:] if rest != [QUOTE] else text
         return [Notify(text, to) for to in ([""] if "" in recipients else sorted(recipients))]
+
+    def _check_text(self, piece: list[Word], lead: str, text: list[Word]) -> None:
+        """Words in no quotation marks must not hide a second order, or ask for a report."""
+        if lead.endswith("about") and piece[0] != "remind":
+            raise Declined("A message is a fixed text. Put it in quotation marks.")
+        known = {name.casefold() for name in self._around.recipients}
+        for place, word in enumerate(text):
+            after = text[place + 1 :]
+            names = any(self._around.finder.knows(w) or w in known for w in after)
+            if word == "but" or (word in ("and", "or", ",") and names):
+                raise _part_of_the_message(quoted(self._text, text[place:]))
+        self.ends_in_a_message = True
 
     def _commands(self, piece: list[Word]) -> list[Step]:
         said = quoted(self._text, piece)
@@ -195,6 +218,10 @@ _REPEAT: Final = (
     r"(at|after|before|on the) \d\S*|\w+days?"
 )
 """In a message with no quotation marks, these more likely say when it is to be sent."""
+
+
+def _part_of_the_message(said: str) -> Declined:
+    return Declined(f'Is "{said}" part of the message? Put its text in quotation marks.')
 
 
 def _as_an_order(spoken: list[Word]) -> list[Word]:

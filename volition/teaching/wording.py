@@ -85,7 +85,9 @@ class Wording:
         for each in rule.conditions:
             yield f"{'unless' if each.unless else word} {self.condition(each)},"
         if rule.hours:
-            yield "if the time is between {} and {},".format(*map(time_in_words, rule.hours))
+            start, end = map(time_in_words, rule.hours)
+            already = " (also if it is so already at the start)" * rule.looks_at_the_start
+            yield f"if the time is between {start} and {end}{already},"
         if days and not rule.at:
             yield f"if it is a {days},"
 
