@@ -4,13 +4,14 @@ import pytest
 
 from benchmarks.teach.house import HOUSE
 from volition.devices.language.finder import DeviceFinder
+from volition.teaching.inventory import Shape
 from volition.teaching.rule import Declined, Use
 from volition.teaching.surroundings import Surroundings
 from volition.teaching.teacher import understand
 from volition.teaching.wording import Wording
 
 FINDER = DeviceFinder(entity for entity, _ in HOUSE)
-AROUND = Surroundings(FINDER, ["dev::set", "notify"], {"feed_cat": True}, ["ann"], True)
+AROUND = Surroundings(FINDER, ["dev::set", "notify"], [Shape("feed_cat", "goal")], ["ann"], True)
 
 
 def read(sentence, choose=None, around=AROUND):

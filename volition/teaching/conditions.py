@@ -14,7 +14,16 @@ from volition.devices.language.finder import FILLERS
 from volition.llm.english.clauses import is_order
 from volition.llm.english.words import EVERY, Word, cut, number, quoted, singular, without, words
 from volition.teaching.calendar import LENGTH, length
-from volition.teaching.rule import COMPARISONS, Condition, Declined, NotUnderstood, Test
+from volition.teaching.percepts import PerceptReader
+from volition.teaching.rule import (
+    COMPARISONS,
+    Condition,
+    Declined,
+    NotUnderstood,
+    Sensed,
+    Test,
+    Variable,
+)
 from volition.teaching.senses import (
     MOTION,
     PEOPLE,
@@ -78,6 +87,7 @@ class ConditionReader:
         """``earlier`` are those of the last clause, for an "it" that the referents cannot be."""
         self._around, self._finder, self._text = around, around.finder, text
         self.referents, self._earlier = referents, earlier
+        self._percepts = PerceptReader(around.percepts, text)
 
     def read(self, clause: Sequence[Word]) -> list[Condition]:
         """Conditions that must all hold. Raises ``Declined``."""
@@ -92,7 +102,10 @@ class ConditionReader:
         parts = [self._part(piece) for piece in pieces]
         # "The front door or the back door opens"
         for part, after in reversed(list(pairwise(parts))):
-            if not part.sense and not cut(f"{_PADDING}|no|motion", part.said)[0]:
+            if (
+                not (part.sense or self._is_percept(part))
+                and not cut(f"{_PADDING}|no|motion", part.said)[0]
+            ):
                 part.sense, part.held, part.is_negated = after.sense, after.held, after.is_negated
                 part.is_change = after.is_change
                 if not {singular(word) for word in part.subject} & self._finder.nouns:
@@ -123,7 +136,8 @@ class ConditionReader:
 
     def _part(self, said: list[Word]) -> _Part:
         held, rest = cut(_HELD, said)
-        names = {rest[place].start for place in self._finder.name_places(rest)}
+        places = self._finder.name_places(rest) | self._percepts.name_places(rest)
+        names = {rest[place].start for place in places}
         # A word in a name, as in "the left blind", is at first kept from being read as any other.
         masked = [Word(f"_{w}", w.start, w.end) if w.start in names else w for w in rest]
         sense, others = take_sense(masked)
@@ -144,6 +158,38 @@ class ConditionReader:
         return _Part(said, sense, subject, lasted, bool(negation), bool(cut(_CHANGE, said)[0]))
 
     def _condition(self, part: _Part) -> Condition:
+        try:
+            found = self._of_devices(part)
+        except NotUnderstood:
+            if (test := self._percept_test(part)) is None:
+                raise
+            found = self._of_a_percept(part, test)
+        test = found.tests[0]
+        if cut("reach(es|ed)?|hits|gets to", part.said)[0] and _may_fall_to(test):
+            raise Declined(f'Is that "above" or "below" {test.value}? Say it again with one.')
+        return found
+
+    def _is_percept(self, part: _Part) -> bool:
+        """Whether it needs no verb from the next part, as "the coil is iced" does not."""
+        return self._percept_test(part) is not None
+
+    def _percept_test(self, part: _Part) -> Test | None:
+        meant = [e for e in (*self.referents, *self._earlier) if isinstance(e, Sensed)]
+        return self._percepts.read(part.subject, part.sense, meant[:1])
+
+    def _of_a_percept(self, part: _Part, test: Test) -> Condition:
+        assert isinstance(test.entity, Sensed)
+        is_event = test.relation == "event"
+        # "No door is open" is said of all, and a rule acts for each.
+        is_open = any(isinstance(value, Variable) for value in test.entity.keys.values())
+        is_of_all = is_open and cut("no(?! longer| more)|without", part.said)[0]
+        if is_of_all or (is_event and (part.is_negated or part.held)):
+            raise NotUnderstood(quoted(self._text, part.said))
+        self.referents = [test.entity]
+        tests = (inverse(test) if part.is_negated else test,)
+        return Condition(tests, held=part.held, is_change=part.is_change or is_event)
+
+    def _of_devices(self, part: _Part) -> Condition:
         nobody, subject = cut(f"{_NOBODY}|none of", part.subject)
         someone, subject = cut(_SOMEONE, subject)
         sense, is_negated = part.sense, part.is_negated != bool(nobody)
@@ -159,8 +205,6 @@ class ConditionReader:
         tests = [test for entity in entities if (test := sense.test(entity))]
         if not tests or ((is_negated or part.held) and tests[0].relation == "event"):
             raise NotUnderstood(quoted(self._text, part.said))
-        if cut("reach(es|ed)?|hits|gets to", part.said)[0] and _may_fall_to(tests[0]):
-            raise Declined(f'Is that "above" or "below" {tests[0].value}? Say it again with one.')
         if is_negated:
             # "No window is open" is said of them all, as is "the windows are not open".
             is_any = bool(cut("^(an?|any|either|one|1)", part.said)[0])
@@ -210,7 +254,7 @@ class ConditionReader:
         """The devices, and whether the clause is about all of them and not any."""
 
         def fits(entity: Entity) -> bool:
-            return sense.test(entity) is not None
+            return not isinstance(entity, Sensed) and sense.test(entity) is not None
 
         every, is_rest = not EVERY.isdisjoint(subject), sense.name in _AT_REST
         any_, rest = cut(r"(any|either|one|1)( of)?|^an?", subject)
@@ -256,7 +300,8 @@ def _without_range(clause: Sequence[Word]) -> list[Word]:
 
 def _may_fall_to(test: Test) -> bool:
     """Whether a figure is so low that what "reaches" it is as likely to come from above."""
-    return bool(test.value <= {"%": 49, "°C": 19, "°F": 66}.get(test.entity.unit, 0))
+    low = {"%": 49, "°C": 19, "°F": 66}.get(test.entity.unit, 0)
+    return test.relation in COMPARISONS and bool(test.value <= low)
 
 
 def _is_window_contact(entity: Entity) -> bool:

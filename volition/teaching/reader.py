@@ -25,6 +25,7 @@ from volition.teaching.senses import MOTION, inverse
 from volition.teaching.spelling import spoken_words
 from volition.teaching.steps import StepReader, starts_a_step, undoing
 from volition.teaching.surroundings import Surroundings
+from volition.teaching.variables import settled
 
 MAX_RULES: Final = 3
 _MARKERS: Final = {
@@ -71,7 +72,7 @@ class RuleReader:
         """Raises ``Declined``."""
         if is_prohibition(self._spoken) or cut(_PREVENTION, self._spoken)[0]:
             raise Declined("A taught rule cannot forbid anything. For that, write a guard.")
-        rules = self._rules(self._spoken, (), 1 if self._guesses else MAX_RULES)
+        rules = settled(self._rules(self._spoken, (), 1 if self._guesses else MAX_RULES))
         # "On weekdays, start the pump at 8 am and stop it at 8 pm."
         days = {rule.days for rule in rules} - {()}
         if len(days) == 1 and all(rule.at for rule in rules) and len(rules) == 2:
@@ -268,7 +269,7 @@ def _assembled(calendar: Calendar, clauses: _Clauses, is_kept: bool) -> list[Rul
         c for c in (*triggers, *conditions, *lasts) if "event" in [t.relation for t in c.tests]
     ]
     if events and (len(triggers) != 1 or events != triggers):
-        raise Declined("A press lasts only a moment, so it can be nothing but the one trigger.")
+        raise Declined("An event lasts only a moment, so it can be nothing but the one trigger.")
     if len(lasts) > 1:
         raise Declined('A rule has only one "until".')
     steps = [Wait(clauses.delay), *steps] if clauses.delay else steps

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import operator
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Final, TypeAlias
 
 from volition.devices.entity import STATE, Entity, Value
+from volition.teaching.inventory import Argument, Shape
+from volition.terms.printer import plain_text
 
 COMPARISONS: Final = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _INVERSES: Final = {">": "<=", "<": ">=", "is": "is not"}
@@ -23,6 +26,52 @@ class NotUnderstood(Declined):
     def __init__(self, said: str) -> None:
         super().__init__(f'I did not understand "{said}".')
         self.said = said
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A key of a percept, such as its room, that a clause leaves open. See ``variables.py``."""
+
+    name: str
+    is_any: bool = field(default=False, compare=False)
+    """Whether it was said to be any, as in "a door", and not merely left out."""
+
+    def __str__(self) -> str:
+        return f"<{self.name}>"
+
+
+ANY: Final = Variable("_")
+"""A key whose value does not matter."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sensed(Entity):
+    """One reading of a percept, in the place of a device."""
+
+    percept: Shape
+    keys: Mapping[str, Value]
+    field: Argument | None
+    """The reading, or None for an event."""
+
+    @classmethod
+    def of(cls, percept: Shape, field: Argument | None, keys: Mapping[str, Value]) -> Sensed:
+        """With a name such as "the door of room a"."""
+        what = [percept.name, *([field.name.lower()] if field and len(percept.fields) > 1 else [])]
+        whose = ", ".join(
+            f"any {name.lower()}"
+            if value is ANY
+            else f"{name.lower()} {value if isinstance(value, Variable) else plain_text(value)}"
+            for name, value in keys.items()
+        )
+        return cls(
+            f"percept.{'_'.join(what)}",
+            f"the {' '.join(what).replace('_', ' ')}{' of ' * bool(whose)}{whose}",
+            unit=field.unit if field else "",
+            numeric=bool(field and field.type == "number"),
+            percept=percept,
+            keys=keys,
+            field=field,
+        )
 
 
 @dataclass(frozen=True)
@@ -77,10 +126,11 @@ class Notify:
 
 @dataclass(frozen=True)
 class Run:
-    """A goal, tool or action that ``[ask]`` lists, and that takes no argument."""
+    """A goal, tool or action that ``[ask]`` lists."""
 
-    name: str
-    is_goal: bool
+    shape: Shape
+    args: tuple[Value, ...] = ()
+    """Each is a constant, a ``Variable``, or a ``Notify`` for a message's text."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +159,13 @@ class Rule:
     """From 0 for Monday. Empty for every day."""
     interval: float = 0
     """Milliseconds, for a rule that acts regularly."""
+    variables: tuple[str, ...] = ()
+    """The keys of its causes that are left open. It acts separately for each of their values."""
+
+    @property
+    def causes(self) -> tuple[Condition, ...]:
+        """What is so when it acts: its triggers, or else the conditions that must hold."""
+        return self.triggers or tuple(each for each in self.conditions if not each.unless)
 
     @property
     def is_scheduled(self) -> bool:

@@ -178,6 +178,8 @@ def is_detector(entity: Entity) -> bool:
 
 def inverse(test: Test) -> Test:
     """The test that holds for every other known value."""
+    if isinstance(test.value, bool):
+        return replace(test, value=not test.value)
     if test.relation == "is" and set(states(test.entity)) == {"on", "off"}:
         return replace(test, value="off" if test.value == "on" else "on")
     return replace(test, relation=INVERSES[test.relation])

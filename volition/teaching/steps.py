@@ -12,9 +12,11 @@ from volition.devices.language.nouns import BLINDS
 from volition.devices.language.settings import OPPOSITES
 from volition.llm.english.clauses import is_order, is_remark
 from volition.llm.english.times import NOW, Times, Timing
-from volition.llm.english.words import DETERMINERS, Word, cut, quoted, singular, without, words
+from volition.llm.english.words import Word, cut, quoted, singular, without, words
+from volition.teaching.arguments import spelt, stem
 from volition.teaching.calendar import LENGTH, length
-from volition.teaching.rule import Declined, Notify, NotUnderstood, Run, Set, Step, Toggle, Wait
+from volition.teaching.calls import message_call, read_call
+from volition.teaching.rule import Declined, Notify, NotUnderstood, Sensed, Set, Step, Toggle, Wait
 from volition.teaching.spelling import QUOTE
 from volition.teaching.surroundings import Surroundings
 
@@ -121,7 +123,11 @@ class StepReader:
                 joints.append(word)
                 continue
             rest = spoken[place:]
-            is_new = starts_a_step(rest) or cut(f"^(off|on|after|{LENGTH})|{_NOTIFY}", rest)[0]
+            is_new = (
+                starts_a_step(rest)
+                or self._is_listed(rest)
+                or cut(f"^(off|on|after|{LENGTH})|{_NOTIFY}", rest)[0]
+            )
             if joints and (is_new or "then" in joints):
                 pieces.append(("then" in joints, []))
             elif pieces[-1][1]:
@@ -130,21 +136,28 @@ class StepReader:
             pieces[-1][1].append(word)
         return [piece for piece in pieces if piece[1]]
 
+    def _is_listed(self, spoken: Sequence[Word]) -> bool:
+        return any(spelt(shape.name)[:1] == [stem(spoken[0])] for shape in self._around.runnable)
+
     def _steps(self, piece: list[Word]) -> list[Step]:
-        if messages := self._messages(piece):
-            return messages
-        said = [word for word in piece if word not in DETERMINERS]
-        for name, is_goal in self._around.runnable.items():
-            spelt = words(name.rpartition("::")[2].replace("_", " "))
-            if spelt in (said, without("^(run|start|do)", said)):
-                return [Run(name, is_goal)]
-        return self._commands(piece)
+        refusal = None
+        try:
+            if run := read_call(self._around.runnable, self._text, piece):
+                return [run]
+        except Declined as error:  # The words may yet be a message, or name a device.
+            refusal = error
+        try:
+            return self._messages(piece) or self._commands(piece)
+        except NotUnderstood as error:
+            raise refusal or error from None
 
     def _messages(self, piece: list[Word]) -> list[Step]:
         found, rest = cut(_NOTIFY, piece)
         if not found:
             return []
-        self._around.require_notify()
+        own = message_call(self._around.runnable, Notify())
+        if not own:
+            self._around.require_notify()
         names = [next(filter(None, found.groupdict().values()), "")]
         known = {name.casefold(): name for name in self._around.recipients}
         while rest[:1] in (["and"], [","]) and rest[1:] and rest[1] in (*known, "me"):
@@ -162,6 +175,8 @@ class StepReader:
             self._check_text(piece, lead[0] if lead else "", rest)
         recipients = {known.get(name, "") for name in names}
         text = text[:1].upper() + text[1:] if rest != [QUOTE] else text
+        if own:
+            return [message_call(self._around.runnable, Notify(text)) or own]
         return [Notify(text, to) for to in ([""] if "" in recipients else sorted(recipients))]
 
     def _check_text(self, piece: list[Word], lead: str, text: list[Word]) -> None:
@@ -172,6 +187,7 @@ class StepReader:
         for place, word in enumerate(text):
             after = text[place + 1 :]
             names = any(self._around.finder.knows(w) or w in known for w in after)
+            names |= bool(after) and self._is_listed(after)
             if word == "but" or (word in ("and", "or", ",") and names):
                 raise _part_of_the_message(quoted(self._text, text[place:]))
         self.ends_in_a_message = True
@@ -182,7 +198,8 @@ class StepReader:
         spoken = _as_an_order([*words("turn on"), *spoken] if toggle else spoken)
         times = _Timeless(datetime.now(UTC), lambda _, after: after)
         # No value is known: what a device shows today says nothing of when the rule will act.
-        reader = CommandReader(self._around.finder, lambda _: {}, times, self.referents)
+        meant = [entity for entity in self.referents if not isinstance(entity, Sensed)]
+        reader = CommandReader(self._around.finder, lambda _: {}, times, meant)
         readings = reader.read(spoken)
         covered = {word.start for reading in readings for word in reading.words}
         is_whole = all(word.start in covered or word in _JOINTS for word in spoken)

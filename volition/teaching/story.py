@@ -3,19 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Final
 
 from volition.devices.entity import STATE, Value
 from volition.runtime.beliefs.sun import next_event
 from volition.runtime.ports import World
 from volition.teaching.calendar import duration
-from volition.teaching.rule import COMPARISONS, Condition, Notify, Rule, Set, Test, Wait
+from volition.teaching.inventory import Argument
+from volition.teaching.rule import (
+    COMPARISONS,
+    Condition,
+    Notify,
+    Rule,
+    Run,
+    Sensed,
+    Set,
+    Test,
+    Variable,
+    Wait,
+)
 from volition.teaching.senses import states
-from volition.teaching.source import arguments, passes
+from volition.teaching.source import arguments, belief, is_usual, literal, passes, term
 from volition.terms.daytimes import SunTime, parse_daytime
 from volition.testing.scenario import START
 
 Table = dict[str, Value]
+_EXAMPLES: Final[dict[str, Value]] = {"number": 1, "bool": False}
 
 
 def scenario(rule: Rule, goal: str, world: World, with_effects: bool = True) -> Table:
@@ -46,6 +61,9 @@ def _effects(rule: Rule) -> Iterator[Table]:
                 yield {"expect": {"action": f"dev::set({arguments(step)})"}}
             case Notify():
                 yield {"expect": {"call": 'notify(_, "${module}", _)'}}
+            case Run(shape, args) if shape.kind != "goal":
+                check = "call" if shape.kind == "tool" else "action"
+                yield {"expect": {check: term(shape.name, ["_"] * len(args))}}
             case Wait(Condition() as until):
                 yield from [{"advance": "1m"}, *_make(until, True)]
                 yield {"advance": duration(until.held + 1000)}
@@ -73,7 +91,9 @@ def _moment(rule: Rule, world: World) -> datetime:
 def _make(condition: Condition, holds: bool) -> Iterator[Table]:
     """The readings after which a condition holds, or does not."""
     for test in condition.tests if condition.every or not holds else condition.tests[:1]:
-        if test.relation == "event":
+        if isinstance(test.entity, Sensed):
+            yield from _perceive(test, test.entity, holds)
+        elif test.relation == "event":
             yield from [{"device": test.entity.id, "event": test.value or "pressed"}] * holds
         elif test.key == STATE:
             yield {"device": test.entity.id, "state": _value(test, holds)}
@@ -81,9 +101,35 @@ def _make(condition: Condition, holds: bool) -> Iterator[Table]:
             yield {"device": test.entity.id, "attributes": {test.key: _value(test, holds)}}
 
 
+def _perceive(test: Test, sensed: Sensed, holds: bool) -> Iterator[Table]:
+    """As a belief and not as a message, which cannot be made for a percept with a decoder."""
+    keys = {
+        each.name: _example(each) if isinstance(key := sensed.keys[each.name], Variable) else key
+        for each in sensed.percept.arguments
+        if each.is_key
+    }
+    test = replace(test, entity=Sensed.of(sensed.percept, sensed.field, keys))
+    if sensed.field is None:
+        yield from [{"believe": belief(test, "")}, {"forget": belief(test, "")}] * holds
+        return
+    reading = belief(test, literal(_value(test, holds)), lambda other: literal(_example(other)))
+    yield {"forget": belief(test, "_")}
+    yield {"believe": reading + "[was(other)]" * (holds and is_usual(test))}
+
+
+def _example(argument: Argument) -> Value:
+    return _EXAMPLES.get(argument.type, "example")
+
+
 def _value(test: Test, holds: bool) -> Value:
     if test.relation in COMPARISONS:
         values = [test.value + 1, test.value - 1]
+    elif isinstance(test.entity, Sensed) and test.entity.field:
+        values = [
+            test.value,
+            *test.entity.field.values,
+            *([True, False] if isinstance(test.value, bool) else ["other"]),
+        ]
     else:
         values = [test.value, *states(test.entity), "not_home"]
     return next(value for value in values if passes(test, value) == holds)

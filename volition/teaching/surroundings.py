@@ -1,12 +1,13 @@
 """What a sentence can speak of, for one agent."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Final, TypeAlias
 
 from volition.devices.entity import Entity
 from volition.devices.language.finder import DeviceFinder
 from volition.llm.english.words import listed, singular, words
+from volition.teaching.inventory import Shape
 from volition.teaching.rule import Declined
 
 Choose: TypeAlias = Callable[[str, Sequence[str]], int | None]
@@ -17,14 +18,15 @@ DEVICE_STEPS: Final = ("dev::set", "dev::ensure")
 
 @dataclass(frozen=True)
 class Surroundings:
-    """The agent's devices and recipients, and what ``[ask]`` lets a rule use."""
+    """The agent's devices, percepts and recipients, and what ``[ask]`` lets a rule use."""
 
     finder: DeviceFinder
     allowed: Sequence[str] = ()
-    runnable: Mapping[str, bool] = field(default_factory=dict)
-    """The listed names that take no argument, and whether each is a goal."""
+    runnable: Sequence[Shape] = ()
+    """The listed goals, actions and tools, other than those for devices and recipients."""
     recipients: Sequence[str] = ()
     has_location: bool = False
+    percepts: Sequence[Shape] = ()
 
     @property
     def entities(self) -> list[Entity]:

@@ -15,17 +15,18 @@ from volition.agent.location import AgentLocation
 from volition.agent.stored_agent import stored_core
 from volition.devices.language.finder import DeviceFinder
 from volition.devices.saved import read_saved
-from volition.planning.repertoire import Subgoal
 from volition.plans.files import entry, names_in
 from volition.teaching import shipped, source
 from volition.teaching.calendar import duration
 from volition.teaching.guesses import Guesses
+from volition.teaching.inventory import Inventory
 from volition.teaching.model import Chooser
 from volition.teaching.reader import RuleReader
 from volition.teaching.rule import Declined, NotUnderstood, Rule, Run, Set, Toggle, Use
 from volition.teaching.story import scenario
 from volition.teaching.surroundings import Choose, Surroundings
 from volition.teaching.trial import trial_in
+from volition.teaching.variables import unheard
 from volition.teaching.wording import Wording
 
 VERIFY_SECONDS: Final = 10
@@ -77,16 +78,17 @@ class Teacher:
         assert config is not None
         self._records = read_saved(location.folder) or {}
         self._records |= core.entities.records if core.entities else {}
-        if config.devices and not self._records:
+        if config.devices and not (self._records or config.percepts):
             raise Declined(f"No device is known yet. Run: volition devices {location} --save")
         entities = placed([record.entity for record in self._records.values()], config.ask.floors)
-        listed = core.acquisition.repertoire(config.ask.tools).signatures
+        inventory = Inventory(config, core)
         self.around = Surroundings(
             DeviceFinder(entities if config.devices else ()),
             config.ask.tools,
-            {name: isinstance(s, Subgoal) for name, s in listed.items() if 0 in s.arities},
+            inventory.steps,
             list(config.tools.notify.to) if config.tools.notify else (),
             config.location is not None,
+            inventory.percepts,
         )
         self.chooser = Chooser(config, core, rows) if config.models else None
         self._taken = {module.namespace for module in config.modules}
@@ -122,6 +124,7 @@ class Teacher:
             stage("verifying")
             verified = trial.verify(seconds)
             stage("replaying the history")
+            notes += [] if isinstance(meaning, Use) else unheard(meaning)
             proposal.findings = [*notes, checked, verified, *trial.replay(self._state)]
         return proposal
 
@@ -165,7 +168,7 @@ class Teacher:
 def _summary(rule: Rule) -> str:
     """As in "porch_light at sunset"."""
     deeds = [s.entity.id.partition(".")[2] for s in rule.steps if isinstance(s, Set | Toggle)]
-    deeds += [step.name for step in rule.steps if isinstance(step, Run)]
+    deeds += [step.shape.name for step in rule.steps if isinstance(step, Run)]
     deed = deeds[0] if deeds else "notify"
     if rule.is_scheduled:
         return f"{deed} at {rule.at}" if rule.at else f"{deed} every {duration(rule.interval)}"

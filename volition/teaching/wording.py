@@ -3,13 +3,27 @@
 from collections.abc import Iterator
 from typing import Final
 
-from volition.devices.entity import PRESSED, STATE
+from volition.devices.entity import PRESSED, STATE, Value
 from volition.devices.language.settings import in_words
 from volition.llm.english.words import listed
-from volition.teaching.rule import Condition, Notify, Rule, Run, Set, Step, Test, Toggle, Wait
+from volition.teaching.rule import (
+    Condition,
+    Notify,
+    Rule,
+    Run,
+    Sensed,
+    Set,
+    Step,
+    Test,
+    Toggle,
+    Variable,
+    Wait,
+)
 from volition.teaching.senses import MOTION, OPENINGS
 from volition.teaching.surroundings import Surroundings
+from volition.terms.convert import from_python
 from volition.terms.daytimes import WEEKDAYS, SunTime, parse_daytime
+from volition.terms.printer import show
 
 _RELATIONS: Final = {">": "above", ">=": "at least", "<": "below", "<=": "at most"}
 _SENSED: Final = {
@@ -55,7 +69,7 @@ def time_in_words(time: str) -> str:
 
 def alternatives(rule: Rule) -> Condition | None:
     """The cause, if it is any of several states. A message then says which, and not all of them."""
-    causes = rule.triggers or [each for each in rule.conditions if not each.unless]
+    causes = rule.causes
     if len(causes) != 1 or any(isinstance(step, Wait) for step in rule.steps):
         return None
     is_plain = causes[0].every or any(test.relation == "event" for test in causes[0].tests)
@@ -74,6 +88,8 @@ class Wording:
 
     def _occasion(self, rule: Rule) -> Iterator[str]:
         days = listed((WEEKDAYS[day].title() for day in rule.days), "and" if rule.at else "or")
+        if rule.variables:
+            yield f"For each {listed(str(Variable(name)) for name in rule.variables)}:"
         if rule.at:
             at = time_in_words(rule.at)
             yield f"Every {days or 'day'}, {at if ' ' in at else f'at {at}'},"
@@ -94,17 +110,24 @@ class Wording:
     def _steps(self, rule: Rule) -> Iterator[str]:
         for step in rule.steps:
             if isinstance(step, Notify):
-                is_open = not step.text and alternatives(rule)
-                text = "which of those it is" if is_open else f'"{self.message(rule, step)}"'
-                yield f"notify {step.to or listed(self._recipients)}: {text}"
+                yield f"notify {step.to or listed(self._recipients)}: {self._argument(rule, step)}"
+            elif isinstance(step, Run):
+                args = ", ".join(self._argument(rule, arg) for arg in step.args)
+                yield f"run {step.shape.name}" + f"({args})" * bool(args)
             else:
                 yield self.step(step) + ", again if anyone changes it" * rule.is_kept
         if rule.is_kept:
             yield "(afterwards it is left as it is)"
 
+    def _argument(self, rule: Rule, value: Value) -> str:
+        if not isinstance(value, Notify):
+            return str(value) if isinstance(value, Variable) else show(from_python(value))
+        is_open = not value.text and alternatives(rule)
+        return "which of those it is" if is_open else f'"{self.message(rule, value)}"'
+
     def cause(self, rule: Rule) -> str:
         """What has happened, when a rule acts."""
-        causes = rule.triggers or [each for each in rule.conditions if not each.unless]
+        causes = rule.causes
         forms = ["({})" if len(causes) > 1 and len(each.tests) > 1 else "{}" for each in causes]
         texts = [f.format(self.condition(each)) for f, each in zip(forms, causes, strict=True)]
         return " and ".join(texts) or f"it is {time_in_words(rule.at) if rule.at else 'time'}"
@@ -121,7 +144,10 @@ class Wording:
 
     def test(self, test: Test, held: float = 0) -> str:
         """As in "Study temperature is below 17 °C"."""
-        entity, name = test.entity, self._label(test.entity)
+        entity = test.entity
+        name = entity.name if isinstance(entity, Sensed) else self._label(entity)
+        if test.relation == "event" and isinstance(entity, Sensed):
+            return f"{entity.name} is reported"
         if test.relation == "event":
             return f'{name} reports "{test.value}"' if test.value else f"{name} is pressed"
         if test.key != STATE:
@@ -130,6 +156,8 @@ class Wording:
             state = f"{_RELATIONS[test.relation]} {test.value} {entity.unit}".strip()
         elif (test.relation, test.value) == ("is not", "home"):
             state = "away"
+        elif isinstance(test.value, bool):
+            state = str(test.value).lower()
         elif entity.kind == "binary_sensor":
             state = _SENSED.get(entity.device_class, ("on", "off"))[test.value == "off"]
         else:
@@ -147,8 +175,6 @@ class Wording:
                 return f"set {self._label(entity)} to {in_words(key, value)}"
             case Toggle(entity, state, other):
                 return f"toggle {self._label(entity)} between {state} and {other}"
-            case Run(name):
-                return f"run {name}"
             case Wait(Condition() as until):
                 return f"wait until {self.condition(until)}"
             case Wait(float(ms) | int(ms)):
