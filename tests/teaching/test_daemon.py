@@ -3,6 +3,9 @@
 import json
 
 from tests.daemon import Daemon, eventually, listed, volition, write_agent
+from tests.llm.server import Server
+from volition.agent.location import AgentLocation
+from volition.teaching.teacher import Teacher
 
 CONFIG = '[devices]\ndiscovery = true\n[ask]\ntools = ["dev::set"]\n'
 DOOR = {"name": "Back door", "state_topic": "door", "device_class": "door"}
@@ -28,3 +31,14 @@ def test_a_rule_is_replayed_on_the_history_and_then_acts_in_the_running_agent(tm
         client.publish("door", "OFF")
         client.publish("door", "ON")
         client.wait_for("lamp/set")
+
+
+def test_a_running_agent_records_the_model_calls_of_teach(tmp_path):
+    with Server() as server:
+        server.script = [json.dumps({"option": "yes"})]
+        model = f'[[models]]\nname = "local"\nurl = "{server.url}"\nmodel = "m"\n'
+        folder = write_agent(tmp_path / "house", '!go. +!go <- .print("up").', model)
+        with Daemon(folder):
+            eventually((folder / ".volition" / "console.json").exists)
+            assert Teacher(AgentLocation(folder)).chooser("it pours", ["Rain is on"]) == 0
+            assert listed("usage", folder)["purposes"]["teach"]["calls"] == 1

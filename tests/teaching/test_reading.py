@@ -32,7 +32,8 @@ def read(sentence, choose=None, around=AROUND):
         ),
         (
             "Turn on the light for 90 seconds when there's motion in the hall 11pm-6am",
-            "When Hall motion is triggered, / if the time is between 23:00 and 06:00,"
+            "When Hall motion is triggered, / if the time is between 23:00 and 06:00"
+            " (also if it is so already at the start),"
             " / turn on Hall light / wait 1 minute 30 seconds / turn off Hall light",
         ),
         (
@@ -52,6 +53,27 @@ def read(sentence, choose=None, around=AROUND):
         (
             "When the washing machine draws more than 1.5 kW, tell me 'at 7, when it is done'",
             'When Washing machine power is above 1500 W, / notify ann: "at 7, when it is done"',
+        ),
+        (
+            "Thu-Sun at 7am open the bedroom blinds",
+            "Every Thursday, Friday, Saturday and Sunday, at 07:00, / open Bedroom blinds",
+        ),
+        (
+            "When the back door opens, wait 5 minutes, and if it is still open pause the TV",
+            "When Back door has been open for 5 minutes, / pause TV",
+        ),
+        (
+            "When the doorbell rings pause the TV, unless it is dark",
+            "When Doorbell is pressed, / if the time is between sunrise and sunset, / pause TV",
+        ),
+        (
+            "When a window is not closed, pause the TV",
+            "When Kitchen window is open or Study window is open or Skylight is not closed,"
+            " / pause TV",
+        ),
+        (
+            "When Ann and Bob leave, pause the TV",
+            "When Ann is away and Bob is away, / pause TV",
         ),
         (
             "When Bob leaves, turn off the TV, and when he comes home turn it on",
@@ -87,6 +109,23 @@ def test_a_sentence_is_read_with_no_model(sentence, rule):
         ("Every morning, open the bedroom blinds", "does not say when"),
         ("Close the water main while the cellar is wet", "afterwards"),
         ("Never unlock the front door at night", "write a guard"),
+        ("When the study is below - 5, notify me", "- 5"),
+        ("When the study temperature rises by more than 3 degrees, notify me", "rises by"),
+        ("When the study temperature drops more than 3 degrees, notify me", "drops more"),
+        ("When the back door battery reaches 10%, notify me", '"above" or "below"'),
+        ("If the back door has been opened in the last 5 minutes, notify me", "last 5"),
+        ("If the back door does not open before 9am, notify me", "does not"),
+        ("When the back door opens, notify me unless Ann is home on weekends", "the exception"),
+        ("Notify me when the back door opens unless it is dark and Ann is home", "dark and"),
+        ("When the back door opens, notify me and pause the TV after dark", "the last step"),
+        ("When the back door opens, pause the TV and notify me if Ann is home", "the last step"),
+        ("When the back door opens, remind me to close it before 10pm", "part of the message"),
+        ("When the back door opens, tell Ann to close it and pause the TV", "part of the message"),
+        ("Turn on the hall light when the back door opens for 5 minutes", "how long"),
+        ("Turn on the porch light this Monday at 7pm", "occasion"),
+        ("Turn on the porch light on Friday night at 1am", "next day"),
+        ("Keep the vacuum from running while Ann is home", "write a guard"),
+        ("Water the lawn at 6am", "how long"),
         ("When " * 200, "500 characters"),
     ],
 )
@@ -124,7 +163,7 @@ def test_a_models_choice_is_named_and_cannot_open_the_house():
 
     assert read("When the cellar floods, start the sump pump", choosing("Cellar leak is wet")) == (
         "When Cellar leak is wet, / turn on Sump pump"
-        ' / A model read "the cellar floods" as: Cellar leak is wet.'
+        ' / A model guessed that "the cellar floods" means: Cellar leak is wet.'
     )
     with pytest.raises(Declined):
         read("At 7am, release the front door lock", choosing("unlock Front door lock"))

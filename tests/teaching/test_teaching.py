@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from typer.testing import CliRunner
 
 from benchmarks.teach.house import build
 from benchmarks.teach.run import play
@@ -11,6 +12,8 @@ from tests.daemon import volition
 from tests.llm.server import Server
 from volition.agent.location import AgentLocation
 from volition.agent.module_files import install
+from volition.cli import app
+from volition.llm.budget import summarise
 from volition.teaching.rule import Declined
 from volition.teaching.teacher import Teacher
 from volition.testing import VirtualAgent
@@ -35,6 +38,10 @@ def propose(folder, sentence, plans="", seconds=0.01):
     [
         (DOOR, "21:00; back_door=on; +59m; >; +2m; > notify; +1h; >"),
         (
+            "If the garage door is open after 10pm, close it",
+            "21:00; garage_door=open; +59m; >; +2m; > garage_door=closed",
+        ),
+        (
             "When the study is above 25 degrees, turn off the study heater",
             "12:00; study_temperature=26; > study_heater=off; +1m; study_temperature=27; >",
         ),
@@ -54,10 +61,6 @@ def propose(folder, sentence, plans="", seconds=0.01):
         (
             "Run the sump pump while the cellar is wet",
             "12:00; cellar_leak=on; +1h; > sump_pump=on; cellar_leak=off; > sump_pump=off",
-        ),
-        (
-            "Tell me when the washer is done",
-            "12:00; washing_machine_power=500; +30m; >; washing_machine_power=1; +9m; > notify",
         ),
     ],
 )
@@ -115,6 +118,22 @@ def test_a_model_must_confirm_its_own_choice(tmp_path):
         assert propose(folder, sentence).rule[0] == "When Cellar leak is wet,"
         with pytest.raises(Declined, match="the cellar floods"):
             propose(folder, sentence)
+    usage = summarise(AgentLocation(folder).state().read(["usage"])["usage"])
+    assert usage["purposes"]["teach"]["calls"] == 4
+
+
+def test_yes_does_not_install_a_models_guess(tmp_path):
+    command = ["teach", str(tmp_path / "house"), "Descale the coffee maker at 7am", "--for", "10ms"]
+    guess = [json.dumps({"option": each}) for each in ("turn on Coffee maker", "yes")]
+    with Server() as server:
+        model = f'[[models]]\nname = "local"\nurl = "{server.url}"\nmodel = "m"\n'
+        folder, server.script = build(tmp_path / "house", model), guess * 3
+        for flags in (["--yes"], ["--yes", "--json"]):
+            result = CliRunner().invoke(app, [*command, *flags])
+            assert result.exit_code == 1 and "A model guessed" in result.stdout
+            assert not (folder / "modules").exists()
+        assert CliRunner().invoke(app, command, input="y\n").exit_code == 0
+        assert (folder / "modules").exists()
 
 
 def test_the_command_installs_only_after_a_yes(folder):

@@ -323,6 +323,11 @@ class Agent:
         """What each model's finished calls have used. Not public API."""
         return self._started.planner.spending()
 
+    async def record_usage(self, calls: dict[str, Any]) -> None:
+        """Count model calls that another process has made for this agent. Not public API."""
+        self.running_loop()
+        await self._started.planner.record(calls)
+
     async def revise(self, old: str | None, new: str | None) -> None:
         """Remove the facts that match ``old`` and add ``new``, at once. Not public API."""
         pattern = None if old is None else _literal(old, ())

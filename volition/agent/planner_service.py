@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Mapping, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final
 
 import structlog
 
@@ -90,6 +90,13 @@ class PlannerService:
     def spending(self) -> dict[str, dict[str, float]]:
         """What each model's finished calls have used."""
         return self._planner.budget.settled() if self._planner else {}
+
+    async def record(self, calls: Mapping[str, Any]) -> None:
+        """Count the calls of ``volition teach``. Raises ``ValueError``."""
+        try:
+            await (self._planner or await self._load()).budget.record(calls)
+        except Failure as failure:
+            raise ValueError(failure.message) from None
 
     async def close(self) -> None:
         """Abandon the open requests, which a restart makes again."""

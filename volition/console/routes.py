@@ -62,6 +62,10 @@ def routes(agent: Agent) -> Routes:
         method, args = _field(body, "method", str), _field(body, "args", list)
         return {"result": await agent.memory.perform(method, args)}
 
+    async def record_usage(body: dict[str, Any]) -> Outcome:
+        await agent.record_usage(_field(body, "calls", dict))
+        return Outcome(True)
+
     async def modules(_: dict[str, Any]) -> list[dict[str, Any]]:
         return agent.running_loop().present().modules.view()
 
@@ -80,6 +84,7 @@ def routes(agent: Agent) -> Routes:
         "POST /question/news": _route(lambda body: questions.news(_field(body, "id", str))),
         "POST /teach": _route(lambda body: proposals.propose(_field(body, "text", str))),
         "POST /teach/install": _route(lambda body: proposals.install(_field(body, "id", str))),
+        "POST /usage/record": _route(record_usage),
         "POST /memory": _route(memory),
         **_inspector(agent),
         "POST /history": _route(history.timeline),

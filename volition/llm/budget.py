@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -88,6 +89,15 @@ class Budget:
                 row.update(seconds=round(time.monotonic() - started, 3))
                 await self._save(key)
 
+    async def record(self, calls: Mapping[str, Any]) -> None:
+        """Count calls that another process has made for this agent. Raises ``ValueError``."""
+        for key, row in calls.items():
+            if not (re.fullmatch("[0-9a-f]{32}", key) and _is_a_call(row)):
+                raise ValueError("that is not the record of a call")
+        self._rows.update(calls)
+        for key in calls:
+            await self._save(key)
+
     def _longest_reply(self, model: ModelSettings) -> int:
         """Some servers bill thinking beyond ``max_tokens``, so the last day's calls count too."""
         own = (row for row in self._rows.values() if "at" in row and row["model"] == model.name)
@@ -123,6 +133,13 @@ class Budget:
             except StoreError as error:
                 raise Failure("model_unavailable", f"its use cannot be recorded: {error}") from None
         self._unsaved -= keys
+
+
+def _is_a_call(row: object) -> bool:
+    if not isinstance(row, dict) or row.keys() != {"model", "purpose", "at", *FIGURES}:
+        return False
+    are_figures = all(type(row[n]) in (int, float) and 0 <= row[n] < 1e15 for n in ("at", *FIGURES))
+    return are_figures and type(row["model"]) is type(row["purpose"]) is str
 
 
 def summarise(rows: Mapping[str, str]) -> dict[str, Any]:

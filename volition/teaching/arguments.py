@@ -22,9 +22,11 @@ from volition.teaching.spelling import QUOTE
 from volition.terms.printer import plain_text
 
 SMALL_WORDS: Final = DETERMINERS | vocabulary("in of at for it its there same")
+_PLACES: Final = [[noun] for noun in ("room", "area", "zone", "place", "location")]
 _NO_NAMES: Final = FUNCTION_WORDS | vocabulary(
     "any either one all every each both no other another next last first wrong right same its "
-    "average mean lowest highest min max minimum maximum total off , whole only"
+    "average mean lowest highest min max minimum maximum total off , whole only "
+    "spring summer autumn winter meantime future past end dark rest"
 )
 
 
@@ -41,6 +43,11 @@ def stem(word: str) -> str:
     """The same for "temp", "temperature" and "temperatures"."""
     word = singular(word)
     return next((group[0] for group in SYNONYMS if word in group and " " not in group[0]), word)
+
+
+def is_name(word: str) -> bool:
+    """Whether a word may be the name of a room or the like, that the agent has yet to hear of."""
+    return word not in _NO_NAMES
 
 
 def take(name: Sequence[str], spoken: Sequence[Word]) -> tuple[bool, list[Word]]:
@@ -69,7 +76,7 @@ def take_known(argument: Argument, spoken: Sequence[Word]) -> tuple[Value, list[
 def take_new(
     argument: Argument, text: str, spoken: Sequence[Word], before: Sequence[str] = ()
 ) -> tuple[Value, list[Word]]:
-    """A value that is not known: the word after the argument's name, or else ``before`` others.
+    """A value that is not known: "room b", "in the hall", or a word ``before`` some others.
 
     Raises ``Declined`` if all the values are known, unless it is in quotation marks.
     """
@@ -77,8 +84,9 @@ def take_new(
     for place, word in enumerate(spoken):
         is_after = label and stems[max(0, place - len(label)) : place] == label
         is_before = before and stems[place + 1 : place + 1 + len(before)] == list(before)
-        is_name = word not in _NO_NAMES and stems[place] not in (*label, *before)
-        if (is_after and (is_name or word == "a")) or (is_before and is_name):
+        is_where = label[-1:] in _PLACES and stems[max(0, place - 2) : place] == ["in", "the"]
+        is_new = is_name(word) and stems[place] not in (*label, *before)
+        if (is_after and word == "a") or (is_new and (is_after or is_before or is_where)):
             rest = [*spoken[: place - len(label) * bool(is_after)], *spoken[place + 1 :]]
             return value_of(argument, text, word), rest
     return None, list(spoken)

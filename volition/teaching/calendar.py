@@ -112,9 +112,7 @@ def take_calendar(spoken: Sequence[Word]) -> tuple[Calendar, list[Word]]:
     """Its times, and the other words. A second time of one kind stays among those."""
     calendar = Calendar()
     if once := cut(rf"(this|next|last|coming) ({_DAYS}|week|{_PART})", spoken)[0]:
-        raise Declined(
-            f'"{once[0]}" is one occasion, and a rule is for every one. Use: volition ask'
-        )
+        raise Declined(f'"{once[0]}" is a single occasion. For that, use: volition ask')
     # In "open for five minutes after sunset", the five minutes are no offset from the sunset.
     others = without(rf"(for|for (more|longer) than|for over|for at least) {LENGTH}", spoken)
     kept = set(map(id, others))
@@ -135,9 +133,7 @@ def take_calendar(spoken: Sequence[Word]) -> tuple[Calendar, list[Word]]:
         else:
             calendar.start, calendar.end = _NIGHT
     if calendar.days and part == "night" and _reaches_the_morning(calendar):
-        raise Declined(
-            "That night runs into the next day. Give the day and the hours by the clock."
-        )
+        raise Declined("That night runs into the next day. Give the day and hours by the clock.")
     return calendar, [Word(word.removeprefix("_"), word.start, word.end) for word in rest]
 
 
@@ -153,7 +149,8 @@ def _take_days(calendar: Calendar, spoken: list[Word]) -> tuple[str, list[Word]]
         rf"(?:(?:on|at|every|each|during|from|over) )?(?:the |a )?"
         rf"(?P<days>{_DAYS}(?: (?:, |and |or )*(?:on )?{_DAYS})*)"
         rf"(?: (?P<part>{_PART})s?)?(?: only)?"
-        rf"(?: (?:, )?(?:except|but not) (?:on )?(?P<spared>{_DAYS}(?: (?:, |and |or )*{_DAYS})*))?",
+        rf"(?: (?:, )?(?:except|but not) (?:on )?"
+        rf"(?P<spared>{_DAYS}(?: (?:, |and |or )*{_DAYS})*))?",
         spoken,
     )
     if found:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Final
 
@@ -10,6 +11,7 @@ from volition.llm.english.words import Word, cut, number, vocabulary
 from volition.teaching.arguments import (
     SMALL_WORDS,
     choices,
+    is_name,
     spelt,
     take,
     take_known,
@@ -73,6 +75,11 @@ def _call(shape: Shape, text: str, spoken: Sequence[Word]) -> Run | None:
         if verb[0] == "stop" and not states:
             return None
         given |= states
+    # In "water the ferns", the one word left is the one thing that the step still needs.
+    missing = [a for a in missing if given[a.name] is None and not a.is_optional]
+    is_open = len(missing) == len(rest) == 1 and (missing[0].key or not missing[0].values)
+    if is_open and is_name(rest[0]) and cut(f"(the|my|our) {re.escape(rest[0])}", spoken)[0]:
+        given[missing[0].name] = value_of(missing[0], text, rest.pop())
     return None if rest else _run(shape, given)
 
 
@@ -84,7 +91,7 @@ def _take_known(argument: Argument, text: str, spoken: list[Word]) -> tuple[Valu
     if argument.type == "bool":
         state, rest = cut("on|off|true|false", spoken)
         return state and state[0] in ("on", "true"), rest
-    if not argument.key and (argument.type == "number" or not (argument.type or argument.values)):
+    if argument.type == "number" or not (argument.type or argument.values or argument.key):
         units = [unit for unit, names in _UNITS.items() if names & set(spelt(argument.name))]
         found, rest = cut(rf"(to|at) (-?[\d.]*\d)( ({'|'.join(units)}))?", spoken)
         if found and (figure := number(found[2])) is not None:

@@ -300,7 +300,7 @@ def _without_range(clause: Sequence[Word]) -> list[Word]:
 
 def _may_fall_to(test: Test) -> bool:
     """Whether a figure is so low that what "reaches" it is as likely to come from above."""
-    low = {"%": 49, "°C": 19, "°F": 66}.get(test.entity.unit, 0)
+    low = {"%": 49, "°C": 19, "°F": 66}.get(test.entity.unit, 0 if test.entity.unit else 49)
     return test.relation in COMPARISONS and bool(test.value <= low)
 
 

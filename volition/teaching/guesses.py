@@ -75,7 +75,7 @@ class Guesses:
         place = self._choose(said, names) if 0 < len(names) <= 8 else None
         if place is None:
             return None
-        self.notes.append(f'A model read "{said}" as: {names[place]}.')
+        self.notes.append(f'A model guessed that "{said}" means: {names[place]}.')
         return options[names[place]]
 
     def _named(self, said: Sequence[Word]) -> list[Entity]:

@@ -1,4 +1,4 @@
-"""An agent's percepts, and the steps that ``[ask]`` lists, with the values that each is known to take.
+"""An agent's percepts and the steps that ``[ask]`` lists, with their arguments' known values.
 
 Nothing declares that a door can be "open". That is known from the constants in the agent's plans,
 and from its stored beliefs.
@@ -46,7 +46,7 @@ class Argument:
 
 @dataclass(frozen=True)
 class Shape:
-    """A percept, whose ``kind`` is ``belief`` or ``event``, or a ``goal``, ``action`` or ``tool``."""
+    """A percept or a step. Its ``kind`` is belief, event, goal, action or tool."""
 
     name: str
     kind: str

@@ -8,12 +8,11 @@ from functools import partial
 from typing import Final
 
 from volition.config import Config
-from volition.llm.budget import Budget
 from volition.llm.client import Model, Request, first_answer
 from volition.llm.privacy import Privacy
 from volition.llm.routing import Router
 from volition.mind import Mind
-from volition.runtime.ports import Rows
+from volition.teaching.ledger import PURPOSE, Ledger
 from volition.teaching.rule import Declined
 from volition.terms.errors import Failure
 
@@ -50,8 +49,8 @@ class Chooser:
     """A ``Choose``. A small model picks some option even when none is right, so it is then asked
     whether its choice really means the same."""
 
-    def __init__(self, config: Config, core: Mind, rows: Rows) -> None:
-        self._config, self._usage = config, rows.get("usage")
+    def __init__(self, config: Config, core: Mind, ledger: Ledger) -> None:
+        self._config, self._ledger = config, ledger
         self._router = Router(config.routes, Privacy(core.solver, core.world.vocabulary))
         self.calls = 0
 
@@ -64,7 +63,7 @@ class Chooser:
         return options.index(answer) if answer in options else None
 
     async def _choose(self, said: str, options: Sequence[str]) -> str:
-        budget = Budget(self._config.budget, self._usage)
+        budget = self._ledger.budget(self._config.budget)
         models = [Model(settings, budget, self._router.admit) for settings in self._config.models]
         try:
             choice = options[0]
@@ -90,7 +89,7 @@ class Chooser:
             "additionalProperties": False,
         }
         self.calls += 1
-        request = Request([*messages, _turn(question, options)], "teach", schema, work="options")
+        request = Request([*messages, _turn(question, options)], PURPOSE, schema, work="options")
         reply = await model.ask(request)
         with suppress(ValueError):
             match reply.document():

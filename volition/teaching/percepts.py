@@ -104,6 +104,10 @@ class PerceptReader:
             # The word must stand by the name in the sentence, and not only in what is left of it.
             beside = [w for w in subject if w in rest or stem(w) in head]
             value, left = take_new(argument, self._text, beside, head if len(unnamed) == 1 else ())
+            if isinstance(value, str) and any(
+                spelt(value) == spelt(p.name) for p in self._percepts
+            ):
+                value, left = None, beside  # There is no room called "door".
             rest = take(spelt(argument.name), [word for word in rest if word in left])[1]
             is_any = bool(cut(_ANY, subject)[0] or cut("in an?|of an?", subject)[0])
             keys[argument.name] = Variable(argument.name, is_any) if value is None else value
@@ -168,7 +172,7 @@ def _truth(sensed: Sensed, sense: Sense | None, is_named: bool) -> bool | None:
 
 
 def _compared(sensed: Sensed, sense: Sense) -> Test | None:
-    """With no unit in agent.toml, a temperature is taken to be in °C, and anything else in percent."""
+    """With no unit in agent.toml, a temperature may be said in °C, and all else in percent."""
     assert sensed.field is not None
     is_temperature = "temperature" in [*spelt(sensed.name), *spelt(sensed.field.name)]
     unit = sensed.unit or ("°C" if is_temperature else "%")

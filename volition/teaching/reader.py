@@ -105,7 +105,12 @@ class RuleReader:
             self._around.require_sun()
         clauses = _Clauses(referents)
         for marker, opening, chunk in _gathered(list(_chunks(_trimmed(rest)))):
-            if marker in clauses.marked and clauses.steps and marker != "unless":
+            # "When A and when B" may mean either, or both.
+            if (
+                marker in clauses.marked
+                and marker != "unless"
+                and (clauses.steps or marker == "when")
+            ):
                 raise NotUnderstood(f"{opening} {quoted(self._text, chunk)}")
             if marker and not chunk:
                 raise NotUnderstood(opening)

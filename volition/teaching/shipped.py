@@ -10,24 +10,35 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Final
 
 from volition.devices.entity import Entity, Value
 from volition.devices.language.finder import FILLERS
 from volition.devices.language.nouns import nouns
-from volition.llm.english.words import Word, cut, listed, number, quoted, singular, vocabulary
+from volition.llm.english.words import (
+    Word,
+    cut,
+    listed,
+    number,
+    quoted,
+    singular,
+    vocabulary,
+    words,
+)
 from volition.plans.loader import SHIPPED
 from volition.teaching.calendar import LENGTH, duration, length, take_calendar
 from volition.teaching.guesses import MAX_UNKNOWN, Guesses
 from volition.teaching.rule import Declined, Use
 from volition.teaching.senses import MOTION
 from volition.teaching.source import toml
-from volition.teaching.spelling import spoken_words
+from volition.teaching.spelling import MAX_TEXT, spoken_words
 from volition.teaching.surroundings import Surroundings
 from volition.terms.daytimes import WEEKDAYS
 
 _COMMON: Final = FILLERS | vocabulary("when whenever if is are has have please it me i with using")
 _TELLING: Final = "tell notify let know alert warn send message notification ping text us once "
+_ADDRESSING: Final = vocabulary("tell notify let alert warn ping text nag reminding telling")
 _NEVER_LEFT: Final = (
     r"\S*\d\S*|\W+|and|or|but|not|no|never|unless|except|only|until|off|than|after|before|every|"
     r"\w*days?|\w*night|winter|summer|stop\w*|open\w*|clos\w+"
@@ -55,6 +66,8 @@ class Form:
     figures: Mapping[str, str] = field(default_factory=dict)
     """For each parameter, a pattern whose group ``it`` is a number or a length of time."""
     commands: bool = True
+    at: str = "at"
+    """The parameter that takes a time of day."""
 
 
 _FIGURE: Final = r"(?P<it>\d+(?:\.\d+)?)"
@@ -99,7 +112,7 @@ FORMS: Final = {
         "water run sprinkler",
         {
             "zones": Slot(["valve"], is_many=True),
-            "rain_gauge": Slot(["precipitation"], is_optional=True),
+            "rain_gauge": Slot(["precipitation", "rain", "rainfall"], is_optional=True),
         },
         {"each_for": rf"for (?P<it>{LENGTH})(?: each)?"},
     ),
@@ -109,9 +122,42 @@ FORMS: Final = {
         "make house look seem like while turn switch",
         {"lights": Slot(["light"], is_many=True), "away": Slot(["holiday", "vacation", "away"])},
     ),
+    "cheap_charging": Form(
+        "charge the car in the cheapest hours",
+        r"cheap(est|ly)?|lowest",
+        "charge charging car ev electricity power energy price prices hour hours time times during "
+        "so that ready",
+        {
+            "charger": Slot(["wallbox", "charger", "charging"]),
+            "prices": Slot(["price", "prices", "tariff", "monetary"]),
+        },
+        {"charge_for": rf"for (?P<it>{LENGTH})(?: a (?:day|night))?"},
+        at="ready_by",
+    ),
+    "door_left_open": Form(
+        "keep reminding me while the door is left open",
+        r"nag|keep (on )?(reminding|telling|nagging|notifying)",
+        _TELLING + "remind about while left open been stays",
+        {"door": Slot(["door", "garage", "garage_door", "gate"])},
+        {
+            "remind_every": rf"every (?P<it>{LENGTH})",
+            "after": rf"(?:for|after)(?: more than| over)? (?P<it>{LENGTH})",
+        },
+    ),
 }
-"""``door_left_open`` and ``cheap_charging`` bring topics of their own, which ``[ask]`` cannot list,
-and ``leak_shutoff`` has a guard."""
+_LEAK: Final = r"leak\w*|flood\w*"
+_PROTECTION: Final = r"protect\w*|guard|shut ?off|shut|cut|valve|mains?|water|escalate"
+_HAS_A_GUARD: Final = (
+    "The module leak_shutoff shuts the water off at a leak and keeps it off. It does that with a "
+    "guard, which a taught rule cannot declare, so add it under [[modules]] in agent.toml. "
+    "See: volition modules --available"
+)
+
+
+def advice(sentence: str) -> str:
+    """For a declined sentence: the shipped module that cannot be taught, if it would serve."""
+    spoken = words(sentence[:MAX_TEXT])
+    return _HAS_A_GUARD if cut(_LEAK, spoken)[0] and cut(_PROTECTION, spoken)[0] else ""
 
 
 def read_use(around: Surroundings, sentence: str, guesses: Guesses | None) -> Use | None:
@@ -132,6 +178,8 @@ def read_use(around: Surroundings, sentence: str, guesses: Guesses | None) -> Us
             around.require_notify()
         if module == "irrigation" and "rain" in cue[0] and "rain_gauge" not in given:
             raise Declined("To skip a watering after rain, the agent needs a rain gauge.")
+        if module == "cheap_charging" and "charge_for" not in given:
+            raise Declined('For how long is it to charge each day? Add, say, "for 4 hours".')
         return Use(module, given)
     return None
 
@@ -160,6 +208,8 @@ def _filled(
         return None
     if module == "thermostat" and "comfort" not in given:
         return None
+    if module == "door_left_open" and "open" not in spoken:
+        return None
     if module == "appliance_finished" and not named & used - {"power"}:
         return None
     for name, (entities, is_named) in best.items():
@@ -185,13 +235,21 @@ def _figures_and_times(
         if found:
             figure = number(found["it"])
             given[name] = duration(length(found["it"])) if figure is None else figure
+    if form.at == "ready_by":  # "At 7" would be when to begin, which is the module's to choose.
+        if cut(r"at \d\S*", spoken)[0]:
+            return {"at": ""}, spoken
+        spoken = [Word("at", w.start, w.end) if w == "by" else w for w in spoken]
     calendar, spoken = take_calendar(spoken)
+    known = {name.casefold(): name for name in around.recipients}
+    told = [name for before, name in pairwise(spoken) if before in _ADDRESSING and name in known]
+    if len(told) == 1:
+        given["to"], spoken = known[told[0]], [word for word in spoken if word != told[0]]
     if calendar.follows_the_sun:
         around.require_sun()
     start, end = calendar.hours or ("", "")
     days = [WEEKDAYS[day][:3] for day in calendar.days]
     times = {
-        "at": calendar.at,
+        form.at: calendar.at,
         "start": start,
         "end": end,
         "days": days,

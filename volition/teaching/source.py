@@ -13,7 +13,7 @@ from dataclasses import replace
 from itertools import combinations, count
 from typing import Final
 
-from volition.devices.entity import PRESSED, STATE, Value
+from volition.devices.entity import PRESSED, STATE, Entity, Value
 from volition.teaching.calendar import duration
 from volition.teaching.inventory import Argument
 from volition.teaching.rule import (
@@ -124,13 +124,22 @@ def _check_apart(rules: Sequence[Rule]) -> None:
     """In a module one plan answers an event, so no reading may be a trigger twice."""
     tests = [t for rule in rules for c in rule.triggers if not c.held for t in c.tests]
     for one, other in combinations(tests, 2):
-        if one.entity.id != other.entity.id:
+        if not _may_be_one(one.entity, other.entity):
             continue
         values = [one.value, other.value]
+        is_compound = one.entity.id != other.entity.id  # Two readings in one message.
         if one.relation in COMPARISONS and other.relation in COMPARISONS:
             values += [min(values) - 1, max(values) + 1, sum(values) / 2]
-        if any(passes(one, value) and passes(other, value) for value in values):
+        if is_compound or any(passes(one, value) and passes(other, value) for value in values):
             raise Declined(f"That has two triggers on {one.entity.name}. Teach them one by one.")
+
+
+def _may_be_one(one: Entity, other: Entity) -> bool:
+    if not (isinstance(one, Sensed) and isinstance(other, Sensed)):
+        return one.id == other.id
+    pairs = zip(one.keys.values(), other.keys.values(), strict=False)
+    is_alike = all(a == b or Variable in (type(a), type(b)) for a, b in pairs)
+    return one.percept == other.percept and is_alike
 
 
 def passes(test: Test, value: Value) -> bool:

@@ -33,7 +33,7 @@ _RESPELLINGS: Final = {
 _UNREAD: Final = (
     rf"[^\w\s.,;:!?'\"()%°&\u2010-\u2015\u2019\u0300-\u036f-]|(?<!\w){_DASH} \d+|\b[1-9]\d?\.\d00\b"
 )
-"""A sign that may carry a meaning, a dash that may be a minus, or a point that may mark thousands."""
+"""A sign with no reading, a dash that may be a minus, or a point that may mark thousands."""
 
 
 def spoken_words(sentence: str) -> tuple[str, list[Word]]:

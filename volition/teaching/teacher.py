@@ -20,6 +20,7 @@ from volition.teaching import shipped, source
 from volition.teaching.calendar import duration
 from volition.teaching.guesses import Guesses
 from volition.teaching.inventory import Inventory
+from volition.teaching.ledger import Ledger
 from volition.teaching.model import Chooser
 from volition.teaching.reader import RuleReader
 from volition.teaching.rule import Declined, NotUnderstood, Rule, Run, Set, Toggle, Use
@@ -43,6 +44,8 @@ class Proposal:
     files: dict[str, str]
     """By their names in ``modules/``."""
     findings: list[str] = field(default_factory=list)
+    is_guessed: bool = False
+    """Whether it rests on a model's reading, so that a person must see it first."""
 
 
 def understand(
@@ -62,6 +65,8 @@ def understand(
         if not isinstance(refusal, NotUnderstood):
             break
     assert refusal is not None
+    if advice := shipped.advice(sentence):
+        raise Declined(f"{refusal}\n{advice}")
     raise refusal
 
 
@@ -90,7 +95,7 @@ class Teacher:
             config.location is not None,
             inventory.percepts,
         )
-        self.chooser = Chooser(config, core, rows) if config.models else None
+        self.chooser = Chooser(config, core, Ledger(location, store)) if config.models else None
         self._taken = {module.namespace for module in config.modules}
         self._taken |= {library.namespace for library in config.libraries}
         self._taken |= {
@@ -124,6 +129,7 @@ class Teacher:
             stage("verifying")
             verified = trial.verify(seconds)
             stage("replaying the history")
+            proposal.is_guessed = bool(notes)
             notes += [] if isinstance(meaning, Use) else unheard(meaning)
             proposal.findings = [*notes, checked, verified, *trial.replay(self._state)]
         return proposal

@@ -32,7 +32,7 @@ from volition.terms.printer import plain_text
 
 
 def settled(rules: Sequence[Rule]) -> list[Rule]:
-    """Raises ``Declined``. A value that one of a sentence's rules names is that of the others too."""
+    """Raises ``Declined``. A value that one rule of a sentence names holds for the others."""
     named: dict[str, list[Value]] = {}
     for argument, value in (pair for rule in rules for pair in _arguments(rule)):
         key = argument.name if argument.is_key else argument.key
@@ -42,20 +42,20 @@ def settled(rules: Sequence[Rule]) -> list[Rule]:
 
 
 def unheard(rules: Sequence[Rule]) -> Iterator[str]:
-    """A warning for each text that the rules await, and that the agent has not come across."""
-    pairs = [pair for rule in rules for pair in _arguments(rule) if pair[0].is_key]
+    """A warning for each text that the rules use, and that the agent has not come across."""
+    pairs = [pair for rule in rules for pair in _arguments(rule)]
     tests = (test for rule in rules for test in _tests(rule))
     pairs += [
         (t.entity.field, t.value) for t in tests if isinstance(t.entity, Sensed) and t.entity.field
     ]
     for name, value in dict.fromkeys(
-        (argument.name, value)
+        (argument.name.lower(), value)
         for argument, value in pairs
         if isinstance(value, str) and value not in argument.values
     ):
         yield (
-            f'Warning: the agent has not come across the {name.lower()} "{value}". '
-            "The rule acts only if it is sent spelt just so."
+            f'Warning: the agent has not come across the {name} "{value}". '
+            "The rule works only if it is spelt just so."
         )
 
 
@@ -69,15 +69,11 @@ def _settled(rule: Rule, named: dict[str, list[Value]]) -> Rule:
         return named[value.name][0]
 
     # "When the door opens, cool room a" may be any door, so a step's value is not lent to a clause.
-    in_clauses = {a.name for a, v in _arguments(rule) if a.is_key and not isinstance(v, Variable)}
+    given = [a for a, value in _arguments(rule) if not isinstance(value, Variable)]
+    in_steps_only = {a.key for a in given} - {a.name for a in given if a.is_key}
     for argument, value in _arguments(rule):
-        if argument.is_key and as_named(value) is not value and argument.name not in in_clauses:
-            if any(
-                a.key == argument.name and not isinstance(v, Variable) for a, v in _arguments(rule)
-            ):
-                raise Declined(
-                    f'Which {argument.name.lower()} sets it off? Name one, or say "any".'
-                )
+        if argument.is_key and argument.name in in_steps_only and not value.is_any:
+            raise Declined(f'Which {argument.name.lower()} is it about? Name one, or say "any".')
     rule = _mapped(rule, as_named)
     causes = [] if rule.is_kept else rule.causes
     each = [_variables(test) for cause in causes for test in cause.tests]
