@@ -170,3 +170,21 @@ def test_a_condition_that_undoes_itself_does_not_hang_the_agent():
 def test_a_condition_on_any_literal_hears_of_a_belief_with_a_new_name():
     agent = Agent("!g.  +!g <- .wait(P[source(bob)]); .print(P).")
     assert agent.believe("news(1)[source(bob)]").lines == ["news(1)"]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "p(1)[a(Y), b(Z)] & X = Y * 10 + Z",
+        "over(X)",
+        "over(_) & q(Y) & q(Z) & X = Y * 10 + Z",
+    ],
+)
+def test_unusual_conditions_equal_evaluating_from_scratch(formula):
+    agent = Agent(
+        """p(1)[a(1), a(2), b(3), b(4)].  q(1).  test(.count(q(_)) > 1, 7).
+        over(X) :- test(Left > Right, X) & Left > Right."""
+    )
+    view = Subscriber(agent.core, formula)
+    agent.believe("q(2)")
+    assert view.answers == set(agent.values(formula)) != set()

@@ -29,25 +29,41 @@ A tree holds every proof, and a recursive rule may have endlessly many. If an up
 budget that grows with the belief base, the watch drops its tree for good, and becomes one node of
 the third kind (``Watch.from_scratch``).
 
+Rules run in a compiled form (``branch_compiler.py``), so the goals of a node are terms or parts of
+rules, each part with the values of its variables.
+
 Growth is a stack of small tasks instead of a recursion. So a tree may be of any depth, and a slow
 update can be interrupted and handed to a background job.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
-from typing import Final, TypeAlias
+from itertools import islice
+from typing import Any, Final, TypeAlias
 
 from volition.beliefs.background import Job, Overdue
-from volition.beliefs.base import Belief, Mask, Table, key_of
-from volition.beliefs.goals import DEAD, Goals
-from volition.beliefs.loop_check import Endless, Mark, OutOfFuel
+from volition.beliefs.base import Belief, Key, Mask, Table, key_of, known
+from volition.beliefs.branch_compiler import as_terms, compile_branch
+from volition.beliefs.goals import DEAD, Code, Goals, Negation, Next
+from volition.beliefs.loop_check import Endless, OutOfFuel
 from volition.beliefs.solver import Solver
 from volition.terms.errors import Failure
-from volition.terms.model import FALSE, TRUE, Functor, Struct, Term, Var, deref, struct, too_large
-from volition.terms.syntax import NOT, RELATIONS, form_name
+from volition.terms.model import (
+    FALSE,
+    SCALARS,
+    SYNTAX,
+    TRUE,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    deref,
+    struct,
+    too_large,
+)
+from volition.terms.syntax import NOT, RELATIONS
 from volition.terms.traversal import structures
 from volition.terms.unification import rename, undo, variables
 from volition.terms.work import STEP
@@ -60,6 +76,7 @@ MAX_READS: Final = 50_000
 """A node that makes more lookups than this depends on their whole tables instead."""
 FAULT: Final = struct("fault", ns="#watch")
 """An answer of a tally's tree, for each branch that cannot be evaluated."""
+_ANSWER: Final = Functor.of("answer", 1, "#watch")
 Rewrite: TypeAlias = Callable[[Struct, list[Term], Term], Term | None]
 Branch: TypeAlias = "list[Node | tuple[Watch | Node, Term]]"
 """Nodes, and proofs with the watch or negation that counts each."""
@@ -69,7 +86,7 @@ class Watch:
     """A formula, and the instances of a template for which it now holds."""
 
     __slots__ = (
-        *("before", "counts", "depth", "formula", "from_scratch", "job", "may_lag"),
+        *("before", "code", "counts", "depth", "formula", "from_scratch", "job", "may_lag"),
         *("notify", "proofs", "root", "template"),
     )
 
@@ -91,27 +108,40 @@ class Watch:
         self.root: Branch = []
         self.from_scratch = False
         """Whether the formula has too many proofs to keep, and is evaluated afresh instead."""
+        self.code: Code | None = None
+        """The formula compiled, as a rule with the template for its head, if that is worth it."""
         self.depth = 0
         """For a tally, how many aggregates its formula is inside."""
+
+    def compile(self) -> None:
+        """Compile the formula. The rules that it calls are compiled in any case."""
+        self.code = compile_branch(Belief(_ANSWER, (self.template,), (), self.formula))
 
 
 class Node:
     """A point in a search that depends on beliefs or on a signal."""
 
-    __slots__ = ("answer", "branches", "goal", "lookup", "proofs", "reads", "rest", "sink", "watch")
+    __slots__ = (
+        *("answer", "branches", "free", "goal", "proofs"),
+        *("reads", "rest", "sink", "table", "watch"),
+    )
 
     def __init__(
-        self, watch: Watch, sink: Watch | Node, goal: Term, rest: Goals, answer: Term
+        self, watch: Watch, sink: Watch | Node, goal: Any, rest: Any, answer: Term
     ) -> None:
         self.watch = watch
         self.sink = sink
         self.goal = goal
+        """A term or, for a negation, the negated goal, which may be compiled."""
         self.rest = rest
         self.answer = answer
         self.branches: dict[Belief | str, Branch] | None = {}
         """By the belief that each comes from, or "negated" or "onward". None once cut off."""
-        self.reads: Iterable[Hashable] = ()
-        self.lookup = False
+        self.reads: tuple[Hashable, ...] = ()
+        self.table: Table | None = None
+        """Set for a lookup."""
+        self.free: dict[Var, int] | None = None
+        """For a lookup whose arguments are constants or distinct variables, where those are."""
         self.proofs = 0
         """For a negation, how many proofs the negated formula has."""
 
@@ -128,7 +158,9 @@ class ProofTrees:
         self._solver = solver
         self._report = report
         self._on_unread = on_unread
-        self._lookups: Counter[tuple[Table, Mask]] = Counter()
+        self._lookups: dict[tuple[Table, Mask], int] = {}
+        """How many keys are read by each mask of each table."""
+        self._codes: dict[Belief, Code] = {}
         self._background = solver.background
         self._background.registers += [(self, "work"), (self, "negations"), (self, "depth")]
         self.depth = 0
@@ -151,16 +183,16 @@ class ProofTrees:
 
     def readers_of(self, table: Table, belief: Belief) -> list[Node]:
         """The nodes whose lookups a belief may match. One that reads a table hears of its rules."""
-        nodes = [] if belief.is_ground_fact else list(self.readers.get(table, ()))
+        readers = self.readers
+        nodes = [] if belief.is_ground_fact else list(readers.get(table, ()))
         for mask in table.watched:
-            key = key_of(belief, mask)
-            if key is not None:
-                nodes += self.readers.get((table, mask, key), ())
+            if (key := key_of(belief, mask) if mask else ()) is not None:
+                nodes += readers.get((table, mask, key), ())
                 continue
             # A rule with a variable in one of these positions may match any key.
-            for read, readers in self.readers.items():
+            for read, others in readers.items():
                 if isinstance(read, tuple) and read[:2] == (table, mask):
-                    nodes += readers
+                    nodes += others
         return nodes
 
     def run_tasks(self, watch: Watch, tasks: list[Callable[[], None]]) -> None:
@@ -172,9 +204,13 @@ class ProofTrees:
         self.depth = watch.depth
         check_at = 0 if watch.from_scratch else solver.fuel - LOOP_CHECK_STEPS
         work += tasks
+        strays = solver.reads = []
         try:
             while work:
                 (task := work.pop())()
+                if strays:
+                    # A variable held a function such as ``.count``, which no node now watches.
+                    raise OutOfFuel("limit_exceeded", "a condition cannot be kept as a tree")
                 if solver.fuel < check_at:
                     check_at = 0
                     self._refuse_if_endless(watch)
@@ -197,14 +233,14 @@ class ProofTrees:
     def _refuse_if_endless(self, watch: Watch) -> None:
         """A short plain search can show that a tree will outgrow its budget, however large."""
         solver = self._solver
-        fuel, solver.fuel, solver.reads = solver.fuel, LOOP_CHECK_STEPS, []
+        before, solver.fuel, solver.reads = (solver.fuel, solver.reads), LOOP_CHECK_STEPS, []
         try:
             sum(solver.solve(watch.formula, exhaustive=True))
         except Failure as failure:
             if isinstance(failure, Endless):
                 raise
         finally:
-            solver.fuel, solver.reads = fuel, None
+            solver.fuel, solver.reads = before
 
     def build(self, watch: Watch) -> None:
         """Grow a tree afresh."""
@@ -215,25 +251,45 @@ class ProofTrees:
             node = Node(watch, watch, watch.formula, None, watch.template)
             watch.root.append(node)
             self.evaluate(node)
+        elif watch.code:
+            answer = Var()
+            self._grow(watch.root, watch, watch, ((watch.code, (answer,)), None), answer)
         else:
-            self._grow(watch.root, watch, watch, lambda: [(watch.formula, None)], watch.template)
+            self._grow(watch.root, watch, watch, (watch.formula, None), watch.template)
 
     def _grow(
-        self,
-        branch: Branch,
-        watch: Watch,
-        sink: Watch | Node,
-        alternatives: Callable[[], Iterable[Goals]],
-        answer: Term,
+        self, branch: Branch, watch: Watch, sink: Watch | Node, goals: Any, answer: Term
     ) -> None:
         """Follow each alternative until it fails, is a proof, or comes to its next node."""
-        trail = self._solver.trail
-        mark = len(trail)
+        solver = self._solver
+        trail = solver.trail
+        start = len(trail)
+        choices: list[Iterator[Goals]] = []
+        marks: list[int] = []
         try:
-            for goals in alternatives():
-                inner = len(trail)
-                self._advance(branch, watch, sink, goals, answer)
-                undo(trail, inner)
+            while True:
+                if type(goals) is tuple:
+                    goal, rest = goals
+                    if type(goal) is tuple and type(goal[0]) is not Struct:
+                        goals = goal[0](solver, goal[1], rest)
+                        continue
+                    if type(goal) not in (tuple, Negation) and _is_direct(goal := deref(goal)):
+                        goals = solver.step(goal, rest)
+                        continue
+                    branch.append(self._plant(watch, sink, goal, rest, answer))
+                elif goals is None:
+                    self._add_proof(branch, sink, answer if answer is TRUE else rename(answer))
+                elif goals is not DEAD:
+                    choices.append(goals)
+                    marks.append(len(trail))
+                if not choices:
+                    return
+                # An iterator takes back its own bindings, and may need them to go on.
+                undo(trail, marks.pop())
+                if (goals := next(choices[-1], DEAD)) is DEAD:
+                    choices.pop()
+                else:
+                    marks.append(len(trail))
         except (Failure, RecursionError) as error:
             if isinstance(error, OutOfFuel) and not watch.from_scratch:
                 raise
@@ -245,91 +301,104 @@ class ProofTrees:
                 # What cannot be evaluated is not known to be false, so its negation fails.
                 self._add_proof(branch, sink, TRUE)
         finally:
-            undo(trail, mark)
+            if len(trail) > start:
+                undo(trail, start)
 
-    def _advance(
-        self, branch: Branch, watch: Watch, sink: Watch | Node, goals: Goals, answer: Term
-    ) -> None:
-        solver = self._solver
-        while goals is not None:
-            goal, rest = goals
-            assert not isinstance(goal, Mark)
-            goal = deref(goal)
-            if not _is_direct(goal):
-                # The bindings made so far will be undone, so the node keeps resolved copies.
-                fresh: dict[Var, Term] = {}
-                rest = self._copy(rest, fresh)
-                node = Node(watch, sink, rename(goal, fresh), rest, rename(answer, fresh))
-                branch.append(node)
-                self.work.append(partial(self._start, node))
-                return
-            following = solver.step(goal, rest)
-            if following is DEAD:
-                return
-            assert following is None or isinstance(following, tuple)
-            goals = following
-        self._add_proof(branch, sink, rename(answer))
+    def _plant(self, watch: Watch, sink: Watch | Node, goal: Any, rest: Any, answer: Term) -> Node:
+        """A node, and the task that starts it. It keeps copies, as the bindings will be undone."""
+        fresh: dict[Var, Term] = {}
+        if type(goal) is tuple:
+            goal = Struct(goal[0].functor, _copy_terms(goal[1], fresh))
+            start = self._look_up
+        elif type(goal) is Negation:
+            goal, start = (goal.goal[0], _copy_terms(goal.goal[1], fresh)), self._negate
+        elif type(goal := rename(goal, fresh)) is Struct and goal.functor is NOT:
+            goal, start = goal.args[0], self._negate
+        else:
+            is_lookup = type(goal) is Struct and goal.functor.is_predicate and not _computes(goal)
+            start = self._look_up if is_lookup else self.evaluate
+        rest = rest and self._copy(rest, fresh)
+        node = Node(watch, sink, goal, rest, answer if answer is TRUE else rename(answer, fresh))
+        self.work.append(partial(start, node))
+        return node
 
-    def _copy(self, goals: Goals, fresh: dict[Var, Term]) -> Goals:
+    def _copy(self, goals: Any, fresh: dict[Var, Term]) -> Any:
         copies = []
         while goals is not None:
             self._solver.spend()
             goal, goals = goals
-            assert not isinstance(goal, Mark)
-            copies.append(rename(goal, fresh))
-        for copy in reversed(copies):
-            goals = (copy, goals)
+            is_part = type(goal) is tuple
+            copies.append(
+                (goal[0], _copy_terms(goal[1], fresh)) if is_part else rename(goal, fresh)
+            )
+        while copies:
+            goals = (copies.pop(), goals)
         return goals
 
-    def _start(self, node: Node) -> None:
-        goal = node.goal
+    def _negate(self, node: Node) -> None:
         if node.branches is None:
             return
+        self._solver.spend()
+        # Pushed first, so it runs after all the tasks that grow the negated branch.
+        self.work.append(partial(self.update_negation, node))
+        self.cut(node.branches.pop("negated", []))
+        negated = node.branches["negated"] = []
+        self._grow(negated, node.watch, node, (node.goal, None), TRUE)
+
+    def _look_up(self, node: Node) -> None:
+        if node.branches is None:
+            return
+        goal = node.goal
         self._solver.spend(goal)
-        if type(goal) is Struct and goal.functor is NOT:
-            # Pushed first, so it runs after all the tasks that grow the negated branch.
-            self.work.append(partial(self.update_negation, node))
-            self.cut(node.branches.pop("negated", []))
-            negated = node.branches["negated"] = []
-            self._grow(negated, node.watch, node, lambda: [(goal.args[0], None)], TRUE)
-        elif type(goal) is Struct and self._is_lookup(goal):
-            self._look_up(node, goal)
-        else:
+        table = node.table = self._solver.base.table(goal.functor)
+        if table.derive:
+            node.table = None
             self.evaluate(node)
-
-    def _is_lookup(self, goal: Struct) -> bool:
-        return (
-            goal.functor.is_predicate
-            and not self._solver.base.table(goal.functor).derive
-            and not _computes(goal)
-        )
-
-    def _look_up(self, node: Node, goal: Struct) -> None:
-        solver = self._solver
-        table = solver.base.table(goal.functor)
-        node.lookup = True
-        reads = solver.reads = []
-        beliefs = solver.candidates(table, goal.args)
-        solver.reads = None
-        self._subscribe(node, reads)
-        for belief in beliefs:
-            self.update_branch(node, table, belief)
+            return
+        mask, key = known(goal.args)
+        if not goal.annots:
+            node.free = _free_places(goal.args, len(mask))
+        if not node.reads:
+            node.reads = ((table, mask, key),)
+            self._add_reader(node.reads[0], node)
+        view = self._background.view
+        for belief in (view.of(table) if view else table).lookup(mask, key):
+            self.update_branch(node, belief)
             self._background.pace(TASK)
 
-    def update_branch(self, node: Node, table: Table, belief: Belief) -> None:
+    def update_branch(self, node: Node, belief: Belief) -> None:
         """Cut a belief's branch from a lookup, and grow it again if the belief is there."""
-        if node.branches is None:
+        branches, table, view = node.branches, node.table, self._background.view
+        if branches is None or table is None:
             return
-        self.cut(node.branches.pop(belief, []))
-        view = self._background.view
-        if belief in (view.of(table) if view else table).rows:
-            assert type(node.goal) is Struct
-            branch: Branch = []
-            node.branches[belief] = branch
-            alternatives = partial(self._solver.resolve_with, node.goal, belief, node.rest)
-            self._grow(branch, node.watch, node.sink, alternatives, node.answer)
-            if not branch:
-                del node.branches[belief]
+        if belief in branches:
+            self.cut(branches.pop(belief))
+        if belief not in (view.of(table) if view else table).rows:
+            return
+        solver, goal, goals = self._solver, node.goal, node.rest
+        solver.spend(goal)
+        branch = branches[belief] = []
+        if node.free is not None and belief.is_ground_fact:
+            # The index has matched the constants, so this is all that is left of unification.
+            trail, mark = solver.trail, len(solver.trail)
+            for var, position in node.free.items():
+                var.value = belief.args[position]
+                trail.append(var)
+            self._grow(branch, node.watch, node.sink, goals, node.answer)
+            undo(trail, mark)
+        else:
+            code = _resolve if goal.annots or belief.body is None else self._code_of(belief)
+            terms = (goal, belief) if code is _resolve else goal.args
+            self._grow(branch, node.watch, node.sink, ((code, terms), goals), node.answer)
+        if not branch:
+            del branches[belief]
+
+    def _code_of(self, rule: Belief) -> Code:
+        if rule not in self._codes:
+            if len(self._codes) > 2 * self._solver.base.size:  # Most are of rules that have gone.
+                self._codes.clear()
+            self._codes[rule] = compile_branch(rule)
+        return self._codes[rule]
 
     def update_negation(self, node: Node) -> None:
         """Go on past a negation exactly while the negated formula has no proof."""
@@ -341,7 +410,7 @@ class ProofTrees:
         elif "onward" not in node.branches:
             onward = node.branches["onward"] = []
             try:
-                self._grow(onward, node.watch, node.sink, lambda: [node.rest], node.answer)
+                self._grow(onward, node.watch, node.sink, node.rest, node.answer)
             except Overdue:
                 self.cut(node.branches.pop("onward"))
                 raise
@@ -352,54 +421,56 @@ class ProofTrees:
             return
         self.cut(node.branches.pop("onward", []))
         onward = node.branches["onward"] = []
+        outer = self._solver.reads
         reads = self._solver.reads = []
-        self._grow(onward, node.watch, node.sink, partial(self._alternatives, node), node.answer)
-        self._solver.reads = None
+        self._grow(onward, node.watch, node.sink, ((self._step, node), None), node.answer)
+        self._solver.reads = outer
         self._subscribe(node, reads if len(reads) <= MAX_READS else map(_whole_table, reads))
 
-    def _alternatives(self, node: Node) -> Iterable[Goals]:
+    def _step(self, solver: Solver, node: Node, _: None) -> Next:
         if node.watch.from_scratch:
             first_will_do = not variables(node.answer)
-            for _ in self._solver.solve(node.goal, exhaustive=not first_will_do):
-                yield None
-                if first_will_do:
-                    return
-            return
+            answers = solver.solve(node.goal, exhaustive=not first_will_do)
+            return (None for _ in islice(answers, 1 if first_will_do else None))
         if type(node.goal) is Struct and (rewrite := self.rewrites.get(node.goal.functor)):
-            formula = rewrite(node.goal, list(_each(node.rest)), node.answer)
+            formula = rewrite(node.goal, list(as_terms(node.rest)), node.answer)
             if formula is not None:
-                yield formula, None
-                return
-        following = self._solver.step(node.goal, node.rest)
-        if following is None or isinstance(following, tuple):
-            yield following
-        elif following is not DEAD:
-            yield from following
+                return formula, None
+        return solver.step(node.goal, node.rest)
 
     def _subscribe(self, node: Node, reads: Iterable[Hashable]) -> None:
         """Replace what a node depends on."""
-        old, node.reads = node.reads, tuple(dict.fromkeys(reads))
-        for read in node.reads:
-            if read not in self.readers:
-                self.readers[read] = {}
-                self._count_lookup(read, 1)
-            self.readers[read][node] = None
-        for read in set(old).difference(node.reads) if old else ():
-            readers = self.readers[read]
-            del readers[node]
-            if not readers:
-                del self.readers[read]
-                self._count_lookup(read, -1)
-                self._on_unread(read)
+        old, new = node.reads, dict.fromkeys(reads)
+        node.reads = tuple(new)
+        if node.reads != old:
+            for read in new:
+                self._add_reader(read, node)
+            for read in old:
+                if read not in new:
+                    self._remove_reader(read, node)
 
-    def _count_lookup(self, read: Hashable, change: int) -> None:
-        """Have a table report its changes for only as long as some condition reads it."""
-        if isinstance(read, tuple) and isinstance(table := read[0], Table):
-            kind = (table, read[1])
-            self._lookups[kind] += change
+    def _add_reader(self, read: Hashable, node: Node) -> None:
+        if (readers := self.readers.get(read)) is not None:
+            readers[node] = None
+            return
+        self.readers[read] = {node: None}
+        if type(read) is tuple and type(table := read[0]) is Table:
+            # A table reports its changes for only as long as some condition reads it.
+            self._lookups[read[:2]] = self._lookups.get(read[:2], 0) + 1
             table.watched[read[1]] = None
-            if not self._lookups[kind]:
-                del self._lookups[kind], table.watched[read[1]]
+
+    def _remove_reader(self, read: Hashable, node: Node) -> None:
+        readers = self.readers[read]
+        del readers[node]
+        if readers:
+            return
+        del self.readers[read]
+        if not (type(read) is tuple and type(table := read[0]) is Table):
+            self._on_unread(read)
+        elif left := self._lookups.pop(kind := read[:2]) - 1:
+            self._lookups[kind] = left
+        else:
+            del table.watched[read[1]]
 
     def _add_proof(self, branch: Branch, sink: Watch | Node, answer: Term) -> None:
         branch.append((sink, answer))
@@ -423,37 +494,55 @@ class ProofTrees:
         while branch:
             item = branch.pop()
             if isinstance(item, tuple):
-                self._count(*item, -1)
+                self._count(item[0], item[1], -1)
             elif item.branches is not None:
                 for inner in item.branches.values():
                     branch += inner
                 item.branches = None
-                self._subscribe(item, ())
+                for read in item.reads:
+                    self._remove_reader(read, item)
 
 
 def _whole_table(read: Hashable) -> Hashable:
     return (read[0], (), ()) if type(read) is tuple and type(read[0]) is Table else read
 
 
-def _each(goals: Goals) -> Iterable[Term]:
-    while goals is not None:
-        goal, goals = goals
-        assert not isinstance(goal, Mark)
-        yield goal
+def _resolve(solver: Solver, call: Any, rest: Goals) -> Iterator[Goals]:
+    """Match a literal with a belief in the interpreted way, which knows of annotations."""
+    return iter(solver.resolve_with(call[0], call[1], rest))
+
+
+def _copy_terms(terms: Key, fresh: dict[Var, Term]) -> Key:
+    copies = []
+    for term in terms:  # A comprehension costs as much as a call.
+        copies.append(term if type(term) in SCALARS else rename(term, fresh))
+    return tuple(copies)
+
+
+def _free_places(args: Key, constants: int) -> dict[Var, int] | None:
+    free = {}
+    for position, arg in enumerate(args):
+        if type(arg) is Var:
+            free[arg] = position
+    return free if len(free) + constants == len(args) else None
 
 
 def _is_direct(goal: Term) -> bool:
-    """Whether a goal needs no node: it has at most one answer, and reads nothing."""
-    name = form_name(goal)
-    if name in RELATIONS:
+    """Whether a goal needs no node, since it reads nothing."""
+    if type(goal) is not Struct or goal.functor.ns != SYNTAX:
+        return type(goal) is Struct and goal.functor in (TRUE.functor, FALSE.functor)
+    if goal.functor.name in RELATIONS:
         return not _computes(goal, arithmetic=False)
-    return name == "&" or goal in (TRUE, FALSE)
+    return goal.functor.name in ("&", "|")
 
 
-def _computes(term: Term, arithmetic: bool = True) -> bool:
+def _computes(goal: Struct, arithmetic: bool = True) -> bool:
     """Whether the arguments hold a function or, optionally, an operator."""
-    return any(
-        part.functor.internal or (arithmetic and not part.functor.is_predicate)
-        for part in structures(term)
-        if part is not term
-    )
+    arg: Any
+    for arg in goal.args + goal.annots:
+        if type(arg := deref(arg)) in SCALARS or type(arg) is Var or arg.is_constant:
+            continue
+        for part in structures(arg):
+            if part.functor.internal or (arithmetic and not part.functor.is_predicate):
+                return True
+    return False

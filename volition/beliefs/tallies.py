@@ -70,6 +70,7 @@ class Tally(Watch):
             answer = Var("Answer")
             formula = form("&", formula, form("=", answer, rename(template, fresh)))
         super().__init__(formula, answer, lambda *_: None)
+        self.compile()
         self.depth = depth
         self.distinct = distinct
         self.key: Hashable = None

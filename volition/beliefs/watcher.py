@@ -116,15 +116,19 @@ class Watcher:
         template: Term = TRUE,
         quietly: bool = False,
         may_lag: bool = False,
+        is_standing: bool = False,
     ) -> Watch:
         """Start to watch. ``settle`` calls ``notify`` with the answers gained and lost.
 
         The answers of the moment are in ``proofs`` at once, and count as gained unless ``quietly``.
         With ``may_lag``, those of a slow condition come only with its notice. Until then, one that
-        is watched ``quietly`` is taken to hold.
+        is watched ``quietly`` is taken to hold. A formula that ``is_standing``, as a
+        declaration's is, will be watched for long enough that it pays to compile it.
         """
         fresh: dict[Var, Term] = {}
         watch = Watch(rename(formula, fresh), rename(template, fresh), notify)
+        if is_standing:
+            watch.compile()
         if may_lag:
             self._run(watch, partial(self._trees.build, watch))
         else:
@@ -163,18 +167,20 @@ class Watcher:
 
     def settle(self) -> None:
         """Bring every watch up to date, and only then tell each what it gained and lost."""
-        rounds = MAX_ROUNDS
-        while self.unsettled and rounds:
-            rounds -= 1
-            changed = self._solver.base.changed
-            changes, signals = dict.fromkeys(changed), self._signals
-            changed.clear()
-            self._signals = []
-            self._apply(changes, signals)
-            touched, self._trees.touched = self._trees.touched, {}
-            for watch in touched:
-                if watch.job is None:
-                    _notify(watch)
+        changed, trees = self._solver.base.changed, self._trees
+        for _ in range(MAX_ROUNDS):
+            if not (changed or self._signals or trees.touched):
+                return
+            if changed or self._signals or self.tallies.requested:
+                changes, signals = dict.fromkeys(changed), self._signals
+                changed.clear()
+                self._signals = []
+                self._apply(changes, signals)
+            if trees.touched:
+                touched, trees.touched = trees.touched, {}
+                for watch in touched:
+                    if watch.job is None:
+                        _notify(watch)
 
     def _apply(
         self,
@@ -184,27 +190,29 @@ class Watcher:
     ) -> None:
         """Update the trees, or that of ``only`` one watch. No watch is notified."""
         trees = self._trees
-        lookups: list[tuple[Node, Table, Belief]] = []
+        lookups: list[tuple[Node, Belief]] = []
         stale: dict[Node, None] = {}
         for table, belief in changes:
+            is_gone = belief not in table.rows
             for node in trees.readers_of(table, belief):
-                if node.lookup:
-                    lookups.append((node, table, belief))
-                else:
+                if node.table is None:
                     stale[node] = None
+                elif not is_gone or node.watch.job or belief in (node.branches or ()):
+                    lookups.append((node, belief))
         for signal in signals:
             stale.update(trees.readers.get(signal, {}))
         if only:
             lookups = [change for change in lookups if change[0].watch is only]
             stale = {node: None for node in stale if node.watch is only}
         for depth in range(MAX_DEPTH, -1, -1) if self.tallies.kept else (0,):
-            for node, table, belief in lookups:
+            for node, belief in lookups:
                 if node.watch.depth == depth:
-                    self._run(node.watch, partial(trees.update_branch, node, table, belief))
+                    self._run(node.watch, partial(trees.update_branch, node, belief))
             for node in stale:
                 if node.watch.depth == depth:
                     self._run(node.watch, partial(trees.evaluate, node))
-            self._decide_negations()
+            if trees.negations:
+                self._decide_negations()
             if depth and trees.touched:
                 self._refresh_tallies(depth, stale)
         if self.tallies.kept:
@@ -296,9 +304,10 @@ class Watcher:
 
 def _notify(watch: Watch) -> None:
     before, watch.before = watch.before, {}
-    flipped = [answer for answer, held in before.items() if held != (answer in watch.counts)]
-    if flipped:
-        watch.notify(
-            [answer for answer in flipped if not before[answer]],
-            [answer for answer in flipped if before[answer]],
-        )
+    gained: list[Term] = []
+    lost: list[Term] = []
+    for answer, held in before.items():
+        if held != (answer in watch.counts):
+            (lost if held else gained).append(answer)
+    if gained or lost:
+        watch.notify(gained, lost)

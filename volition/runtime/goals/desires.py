@@ -124,7 +124,9 @@ class Desires:
         for watch in self._watches:
             self._watcher.cancel(watch)
         self._watches = [
-            self._watcher.watch(rule.body or TRUE, self._wanted, rule.args[0], quietly=True)
+            self._watcher.watch(
+                rule.body or TRUE, self._wanted, rule.args[0], quietly=True, is_standing=True
+            )
             for rule in self._solver.base.table(WANTED).rows
         ]
         self._reasons.clear()

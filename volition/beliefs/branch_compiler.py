@@ -1,0 +1,57 @@
+"""Compiles a rule for the proof trees of watched conditions.
+
+The code is the rule's *parts* (``rule_compiler.py``), with two differences. A tree must keep a node
+for each lookup, so no part looks a belief up by itself: it returns the literal as the next goal.
+And a condition on the clock is rewritten along with the goals that follow it, so each part can be
+turned back into the goals that it proves.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Final
+
+from volition.beliefs.base import Belief
+from volition.beliefs.code_writer import Source, can_compile, linker, tuple_of
+from volition.beliefs.goals import DEAD, Code, Negation
+from volition.beliefs.rule_compiler import _Part
+from volition.terms.model import Struct, Term, Var, deref
+from volition.terms.syntax import conjuncts
+from volition.terms.unification import rename, unify, variables
+
+_link: Final = linker(DEAD=DEAD, Negation=Negation, deref=deref, unify=unify)
+
+
+def compile_branch(rule: Belief) -> Code:
+    """The code that resolves a call with this rule."""
+    if rule.body is None or not can_compile(rule):
+        return lambda solver, args, rest: solver.interpret(args, rule, rest, {})
+    source = Source()
+    part = _BranchPart(source, ())
+    part.match_all(rule.args, "terms")
+    part.prove(conjuncts(rule.body))
+    code: Code = _link(source)
+    return code
+
+
+def as_terms(goals: Any) -> Iterator[Term]:
+    """What is left to prove, with each part as the goals from which it was compiled."""
+    while goals is not None:
+        goal, goals = goals
+        if type(goal) is tuple:
+            written, given = goal[0].written
+            fresh = dict(zip(given, goal[1], strict=True))
+            yield from (rename(each, fresh) for each in written)
+        else:
+            yield goal
+
+
+class _BranchPart(_Part):
+    def _part(self, goals: Sequence[Term], seen: set[Var]) -> tuple[str, list[Var]]:
+        given = [var for var in variables(*goals) if var in seen]
+        part = _BranchPart(self._source, given)
+        part.prove(goals)
+        part.lines.append(f"{part.name}.written = {self._constant((goals, given))}")
+        return part.name, given
+
+    def _call(self, goal: Struct, later: Sequence[Term]) -> None:
+        args = tuple_of(map(self._value, goal.args))
+        self._line(f"return ({self._constant(goal)}, {args}), {self._then(later)}")
