@@ -83,6 +83,10 @@ class Transport(Protocol):
         """How many messages have arrived and are yet to be taken."""
         return 0
 
+    def queued(self) -> int:
+        """As ``waiting``, but quick and rough. Give 0 to have each batch committed promptly."""
+        return 0
+
     def faults(self) -> list[Fault]:
         """What is wrong with it now."""
         return []

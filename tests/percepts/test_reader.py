@@ -7,6 +7,7 @@ import pytest
 from paho.mqtt.client import topic_matches_sub
 
 from volition.config import Config
+from volition.percepts.payloads import Payload
 from volition.percepts.topics import Trie, disjoint
 from volition.terms.convert import to_python
 from volition.terms.model import TRUE, struct
@@ -215,3 +216,27 @@ def test_any_two_filters_match_as_mqtt_says_and_are_subscribed_without_overlap()
         parts = [matched[tuple(text.split("/"))] for text in disjoint([left, right])]
         assert set().union(*parts) >= matched[left] | matched[right]
         assert len(parts) == (1 if matched[left] & matched[right] else 2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("0", "-0", "-0.0", "1E2", "0.1", "1e999", "5e-324", "9007199254740993", "9" * 400),
+        *("1.7976931348623157e308", "0." + "3" * 400, '{"a": 1, "b": 2, "a": 3}', "[[], {}, null]"),
+        *(r'"\ud83d\ude00"', r'"\ud83d"', r'"\u0000"', '"\u00e9\x7f"', "[" * 64 + "]" * 64),
+    ],
+    ids=lambda text: ascii(text[:20]),
+)
+def test_clean_and_padded_json_are_read_alike(text):
+    clean, padded = (Payload(data, 64) for data in (text.encode(), f"\ufeff{text}\0".encode()))
+    assert repr(clean.document()) == repr(padded.document()) == repr(json.loads(text))
+
+
+def test_a_message_leaves_nothing_behind_for_the_next_on_its_topic():
+    fields = {name: {"type": "number", "path": name.lower()} for name in ("Id", "T")}
+    entry = {"topic": "{Room}", "belief": "t(Room, Id, T)", "key": ["Id"], "fields": fields}
+    reader = Config(name="a", percepts=[entry]).reader
+    assert reader.read("hall", b'{"id": 1, "t": 5}').readings[0].args == ("hall", 1, 5)
+    assert reader.read("hall", b'{"t": null}') is None
+    reader.use([])
+    assert reader.read("hall", b'{"id": 1, "t": 5}') is None

@@ -17,6 +17,7 @@ A commit costs far more than a cycle, so the loop batches. That changes when thi
 not what is decided: ``Core.feed`` runs the cycles that follow from one input before the next is
 taken. An input or an effect is committed in the same turn, since somebody waits for it. Other
 changes can wait, for ``LAG`` or, while the agent is busy, in proportion to what a commit costs.
+In a flood, a batch of an agent without reflexes can last for a few turns.
 
 The loop pulls messages, so a paused or saturated agent leaves them with their transport and slows
 the sender. If a commit fails it does nothing but retry, because going on would act on a state that
@@ -45,6 +46,7 @@ from volition.transport import Transport
 INTAKE: Final = 0.012
 """The longest that one batch takes inputs for, unless a commit takes longer still."""
 MAX_INTAKE: Final = 0.05
+"""The longest in any case. A batch goes on for so long in a flood, if it can delay no reflex."""
 SLICE: Final = 0.001
 """The longest that one batch runs cycles for."""
 LONE_SLICE: Final = 0.005
@@ -78,6 +80,8 @@ class Loop:
         self._commit_by = inf
         self._spacing = LAG
         self._intake = INTAKE
+        self._batch_began = inf
+        self._batch_size = 0
         self._stop_by = inf
         self._code = 0
         self.paused = False
@@ -143,12 +147,13 @@ class Loop:
             self.core.advance(self._clock.now(), self._clock.wall())
             if self._stalls:
                 self._stalls.turn(self.paused)
-            self._take_inputs()
+            is_cut_short = self._take_inputs()
             if self.paused:
                 self._run_steps()
             else:
                 self._run_cycles()
-            if self.core.context.effects or monotonic() >= self._commit_by:
+            is_due = self.core.context.effects or monotonic() >= self._commit_by
+            if is_due and not (is_cut_short and self._may_batch_more()):
                 await self._conclude(host)
             await self._rest()
         await self._conclude(host)
@@ -158,7 +163,8 @@ class Loop:
         under_way = self._inbox or self._calls or self.core.undelivered
         return self.stopping and (not under_way or monotonic() >= self._stop_by)
 
-    def _take_inputs(self) -> None:
+    def _take_inputs(self) -> bool:
+        """Returns whether the time ran out before the inputs did."""
         core, inbox, take = self.core, self._inbox, self.transports.take
         began = monotonic()
         until = began + self._intake
@@ -172,8 +178,9 @@ class Loop:
             else:
                 messages = not (self._stop_by < inf or self.paused or core.saturated)
                 if (taken := take(messages, core.backlog.catching_up)) is None:
-                    return
+                    return False
                 item = taken
+                self._batch_size += 1
             if type(item) is Delivered:  # Nothing waits on its record, so it can share a commit.
                 self._commit_by = min(self._commit_by, began + LAG)
             else:
@@ -185,11 +192,24 @@ class Loop:
             elif type(item) is not CaughtUp:  # Another comes after the pause.
                 core.apply_input(item)
             if monotonic() > until:
+                self._batch_began = min(self._batch_began, began)
                 self.wake()
-                return
+                return True
+
+    def _may_batch_more(self) -> bool:
+        """In a flood, larger batches share the cost of a commit, and so shorten the queue sooner.
+
+        More must be waiting than the batch holds. A sender with only a few messages under way
+        would otherwise stand idle, for want of our answers.
+        """
+        return (
+            monotonic() + self._intake <= self._batch_began + MAX_INTAKE
+            and not (self.core.library.has_reflexes or self._waiting or self.paused)
+            and self.transports.queued() > self._batch_size
+        )
 
     def _run_cycles(self) -> None:
-        core, began = self.core, monotonic()
+        core, began, lag = self.core, monotonic(), LAG
         if core.busy:
             # What the inputs led to goes out first, so that a reflex waits for no other work.
             until = (
@@ -199,7 +219,7 @@ class Loop:
                 core.step()
             # There is more to do, or there may be room again for a message that is waiting.
             self.wake()
-        lag = self._spacing if core.busy else LAG
+            lag = self._spacing if core.busy else LAG
         self._commit_by = min(self._commit_by, began + lag)
 
     def _run_steps(self) -> None:
@@ -239,6 +259,7 @@ class Loop:
         took = monotonic() - began
         self._commit_by, self._spacing = inf, self._next_spacing(took, changes)
         self._intake = min(max(INTAKE, took), MAX_INTAKE)
+        self._batch_began, self._batch_size = inf, 0
         # Acknowledge last: if we die before this line, the batch is sent again.
         self.transports.acknowledge()
         for effect in self.core.take_effects():

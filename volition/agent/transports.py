@@ -58,6 +58,10 @@ class Transports:
         """How many messages are yet to be taken. A peer may hold more."""
         return sum(transport.waiting() for transport in self._turns)
 
+    def queued(self) -> int:
+        """As ``waiting``, but quick and rough."""
+        return sum(transport.queued() for transport in self._turns)
+
     def faults(self) -> list[Fault]:
         """What is wrong with them now."""
         return sorted(fault for transport in self._turns for fault in transport.faults())

@@ -104,6 +104,11 @@ class Inbox:
         return not (self._queue or self._delivered or (self.devices and self.devices.busy))
 
     @property
+    def length(self) -> int:
+        """How many entries of any kind are queued."""
+        return len(self._queue)
+
+    @property
     def waiting(self) -> int:
         """How many messages are yet to be taken, without repeats and the link's own."""
         own = (self._marker_topic, self._status_topic)
@@ -204,7 +209,7 @@ class Inbox:
             return Delivered(ids)
         if self._backlog_timed_out:
             return self._caught_up()
-        queue, messages = self._queue, messages and not self.awaits_broker
+        queue, messages = self._queue, messages and not (self._unconfirmed and self.awaits_broker)
         while messages and queue and type(head := queue[0]) is tuple:
             queue.popleft()
             self.size -= head[2]

@@ -232,6 +232,10 @@ class MqttLink(BrokerTransport):
         """How many messages are here. The broker sends only so many that are unacknowledged."""
         return self._inbox.waiting
 
+    def queued(self) -> int:
+        """With repeats, and the link's own messages."""
+        return self._inbox.length
+
     def receipts(self) -> Changes:
         """The rows that record the messages taken since the last call."""
         self._inbox.drop_confirmed()

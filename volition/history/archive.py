@@ -113,15 +113,20 @@ class Archive:
             await self._due.wait()
             await asyncio.sleep(0)  # The commit that made it due comes first.
             try:
-                rows = await store.load(SNAPSHOT_TABLES)
-                if keys := self.keys_before(rows):
-                    texts = await store.between(RECORDING, *keys)
-                    self.end_segment(*await asyncio.to_thread(self.packed, rows, texts))
+                if await self._end_in(store):
                     wake()
             except (StoreError, ValueError) as error:
                 log.warning("cannot pack the history", cause=str(error))
                 await asyncio.sleep(60)
             self._due.clear()
+
+    async def _end_in(self, store: Storage) -> bool:
+        """End the last segment, if it can end now. What this reads is freed when it returns."""
+        rows = await store.load(SNAPSHOT_TABLES)
+        if keys := self.keys_before(rows):
+            texts = await store.between(RECORDING, *keys)
+            self.end_segment(*await asyncio.to_thread(self.packed, rows, texts))
+        return bool(keys)
 
     def keys_before(self, rows: Rows) -> tuple[str, str] | None:
         """The range of the last segment's rows, if it can end at this committed state."""
@@ -136,8 +141,7 @@ class Archive:
         """The slow part of ending a segment, which changes nothing."""
         position = position_in(rows["meta"])
         assert position is not None
-        lines = "\n".join([texts[key] for key in sorted(texts)])
-        return position, self._snapshot(rows), tape.pack(lines)
+        return position, self._snapshot(rows), tape.pack(*[texts[key] for key in sorted(texts)])
 
     def _snapshot(self, rows: Rows) -> str:
         kept = {table: rows[table] for table in SNAPSHOT_TABLES if rows.get(table)}

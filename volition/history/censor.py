@@ -70,9 +70,10 @@ class Censor:
 
     def masked(self, text: str) -> str:
         """JSON with no secret in its strings."""
-        if not any(secret[:SHORTEST_SECRET] in text for secret in self._secrets):
-            return text
-        return _STRING.sub(lambda string: self._mask(string[0]), text)
+        for secret in self._secrets:
+            if secret[:SHORTEST_SECRET] in text:
+                return _STRING.sub(lambda string: self._mask(string[0]), text)
+        return text
 
     def masked_input(self, taken: Input) -> Input:
         """A large payload is compressed before its row is masked, so it is masked here."""

@@ -12,6 +12,7 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from importlib import import_module
 from typing import Any, Final
 
@@ -49,7 +50,7 @@ def _payload(data: bytes) -> str | list[str]:
 
 def encode(value: Any) -> Any:
     """Raises ``TypeError`` for what is not data."""
-    kind = type(value)
+    kind: type = type(value)
     if kind in _PLAIN:
         return value
     if kind in _TERMS:
@@ -68,16 +69,26 @@ def encode(value: Any) -> Any:
         return {"Reload": value.world is not None}
     if isinstance(value, Failure):
         return {"Failure": [value.error, value.message, encode(value.annots)]}
+    if (defaults := _defaults(kind)) is not None:
+        given = {}
+        for name, default in defaults:
+            if (item := getattr(value, name)) is not default:
+                given[name] = item if type(item) in _PLAIN else encode(item)
+        return {_name(kind): given}
     if isinstance(value, Mapping):
         return {"dict": {key: encode(item) for key, item in value.items()}}
     if isinstance(value, int):
         return {_name(kind): int(value)}
-    if not is_dataclass(value):
-        raise TypeError(f"a {kind.__name__} cannot be recorded")
-    given = ((field, getattr(value, field.name)) for field in fields(value))
-    return {_name(kind): {f.name: encode(item) for f, item in given if item is not f.default}}
+    raise TypeError(f"a {kind.__name__} cannot be recorded")
 
 
+@cache
+def _defaults(kind: type) -> list[tuple[str, object]] | None:
+    """The name and the default of each field, if it is a dataclass."""
+    return [(field.name, field.default) for field in fields(kind)] if is_dataclass(kind) else None
+
+
+@cache
 def _name(kind: type) -> str:
     if kind.__module__ == inputs.__name__:
         return kind.__name__

@@ -29,6 +29,9 @@ MOST_WAITING: Final = 1000
 _IDLE: Final = (tape.IDLE,)
 _PASSING: Final = (tape.TIME, tape.STEPS, tape.IDLE)
 _HEARD: Final = (tape.MESSAGE, tape.FEED, tape.APPLY, tape.UNREAD, tape.ASKED)
+_ANSWERS: Final = (inputs.CallResult, inputs.Started)
+_BY_ID: Final = (inputs.Answer, inputs.Drop)
+_STANDING: Final = (inputs.ConnectionChanged, inputs.RouteChanged, inputs.PeerChanged)
 
 
 class RecordedMind(Mind):
@@ -149,7 +152,7 @@ class RecordedMind(Mind):
         self._was_driven = False
 
     def _note_input(self, tag: str, taken: Input) -> None:
-        if isinstance(taken, inputs.CallResult | inputs.Started):
+        if isinstance(taken, _ANSWERS):
             self._unanswered.discard(answered(taken))
         try:
             data = encode(self._censor.masked_input(taken))
@@ -158,11 +161,11 @@ class RecordedMind(Mind):
             return
         if self._censor.private and self._has_private_reading(taken):
             self._entries.append((tape.WITHHELD, "it is private"))
-        elif isinstance(taken, inputs.Answer | inputs.Drop):
+        elif isinstance(taken, _BY_ID):
             self._entries.append((tag, data, meanings(self, taken).get(taken.id)))
         else:
             self._entries.append((tag, data))
-        if isinstance(taken, inputs.ConnectionChanged | inputs.RouteChanged | inputs.PeerChanged):
+        if isinstance(taken, _STANDING):
             subject = getattr(taken, "prefix", "") + getattr(taken, "name", "")
             self._standing[f"{type(taken).__name__} {subject}"] = data
             self._store_standing()
@@ -234,10 +237,10 @@ class RecordedMind(Mind):
     def _number_row(self) -> None:
         """Decide whether this commit has a row, in time for the counters to say so."""
         entries, state = self._entries, self.context.state
-        is_news = any(entry[0] not in _PASSING for entry in entries)
-        if is_news or state.has_changes or len(entries) >= MOST_WAITING:
+        is_due = state.has_changes or len(entries) >= MOST_WAITING
+        if is_due or any(entry[0] not in _PASSING for entry in entries):
             self._note_time()
-            self.archive.is_quiet = not (self.busy or self.backlog.catching_up or self._unanswered)
+            self.archive.is_quiet = not (self._unanswered or self.backlog.catching_up or self.busy)
             self._key = self.archive.next_key()
             state.touch_header()
 

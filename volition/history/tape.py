@@ -116,9 +116,14 @@ def state_key(first: int) -> str:
     return f"state {first:012}"
 
 
-def pack(text: str) -> str:
-    """Compressed, and still text, which is all that a store holds."""
-    return b64encode(zlib.compress(text.encode(), 1)).decode()
+def pack(*lines: str) -> str:
+    """Compressed, and still text, which is all that a store holds.
+
+    The lines are never joined, since two more copies of a segment would set the peak of memory.
+    """
+    packer = zlib.compressobj(1)
+    parts = [packer.compress(b"\n" * bool(at) + line.encode()) for at, line in enumerate(lines)]
+    return b64encode(b"".join([*parts, packer.flush()])).decode()
 
 
 def unpack(packed: str) -> str:

@@ -15,7 +15,14 @@ from time import monotonic
 from typing import Final, TypeVar
 
 from volition.runtime.ports import BACKUP, TABLES, Changes, Rows, StoreError
-from volition.store.faults import check_access, check_library, companions, damaged, explained
+from volition.store.faults import (
+    check_access,
+    check_library,
+    companions,
+    damaged,
+    explain,
+    explained,
+)
 from volition.store.interface import Storage
 from volition.store.migrations import APPLICATION_ID, FORMAT, TABLES_SINCE
 
@@ -23,9 +30,8 @@ WAL_LIMIT: Final = 8 * 2**20
 """The size in bytes that the write-ahead log shrinks back to after a large commit."""
 CHECKPOINT_PAGES: Final = 300
 """A checkpoint holds up the commit that causes it. At SQLite's 1,000 pages that takes 6 ms."""
-GROUPS: Final = (32, 8, 2, 1)
-"""Rows written by one statement. Each statement releases the GIL, and must take it again. There
-are few sizes, so that the statements stay in the connection's cache."""
+READER_CACHE: Final = 32
+"""Pages. A reader passes over its rows once, so SQLite's usual 2 MB would only be filled."""
 SLOW_SECONDS: Final = 0.005
 SMALLEST_PAGE: Final = 512
 T = TypeVar("T")
@@ -68,12 +74,12 @@ class SqliteStore(Storage):
 
     async def commit(self, changes: Changes) -> None:
         """Write all the changes durably, or raise ``StoreError`` having written none."""
-        await self.write(lambda _: self._replace(changes))
+        await self.write(lambda _: self._apply(changes))
 
     async def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Run quick statements as one durable transaction."""
         async with self._writing:
-            with explained(self.path):
+            try:
                 try:
                     self._db.execute("BEGIN IMMEDIATE")
                     result = work(self._db)
@@ -81,6 +87,8 @@ class SqliteStore(Storage):
                     return result
                 finally:
                     self._db.rollback()
+            except (sqlite3.Error, OSError) as error:  # As ``explained``, at less cost.
+                raise explain(self.path, error) from error
 
     async def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Run queries on a snapshot and on a thread, so that no commit waits for them."""
@@ -95,7 +103,7 @@ class SqliteStore(Storage):
         """The error to raise for a state that is damaged."""
         return damaged(self.path, cause)
 
-    def _replace(self, changes: Changes) -> None:
+    def _apply(self, changes: Changes) -> None:
         for table, rows in changes.items():
             gone: list[str] = []
             kept: list[str] = []
@@ -106,17 +114,23 @@ class SqliteStore(Storage):
                     kept += key, value
             # Deleting first makes room, so that fewer pages are split and then merged again.
             if gone:
-                self._each(f"DELETE FROM {table} WHERE key IN ({{}})", "?", gone)
+                self._each(_delete, table, gone, 1)
             if kept:
-                self._each(f"REPLACE INTO {table} VALUES {{}}", "(?, ?)", kept)
+                self._each(_replace, table, kept, 2)
 
-    def _each(self, statement: str, marks: str, values: list[str]) -> None:
-        """Run a statement on all the values, in the largest ``GROUPS`` that they fill."""
-        at, width = 0, marks.count("?")
-        for rows in GROUPS:
-            while (end := at + rows * width) <= len(values):
-                self._db.execute(_for_rows(statement, marks, rows), values[at:end])
-                at = end
+    def _each(
+        self, statement: Callable[[str, int], str], table: str, values: list[str], width: int
+    ) -> None:
+        """Run a statement on all the rows, several at once, each of ``width`` values.
+
+        Each run releases the GIL, and must take it again. The groups have only a few sizes, so
+        that their statements stay in the connection's cache.
+        """
+        at = 0
+        while left := (len(values) - at) // width:
+            rows = left if left <= 4 else 4 if left < 16 else 16
+            start, at = at, at + rows * width
+            self._db.execute(statement(table, rows), values[start:at])
 
     async def _sync(self) -> None:
         # Only the wait for a slow disk leaves the event loop. For a fast one the hand-over would
@@ -189,8 +203,13 @@ def backup(path: Path, target: Path) -> None:
 
 
 @cache
-def _for_rows(statement: str, marks: str, rows: int) -> str:
-    return statement.format(",".join([marks] * rows))
+def _delete(table: str, rows: int) -> str:
+    return f"DELETE FROM {table} WHERE key IN ({', '.join('?' * rows)})"
+
+
+@cache
+def _replace(table: str, rows: int) -> str:
+    return f"REPLACE INTO {table} VALUES {', '.join(['(?, ?)'] * rows)}"
 
 
 def _connect(path: Path, mode: str, timeout: float = 0.1) -> sqlite3.Connection:
@@ -257,6 +276,7 @@ def _reading(path: Path) -> Iterator[tuple[sqlite3.Connection, int]]:
                     f"{path} was written by a newer version of Volition (format {version}; this "
                     f"one reads up to {FORMAT}). It is untouched. Upgrade Volition to use it."
                 )
+            db.execute(f"PRAGMA cache_size = {READER_CACHE}")
             yield db, version
 
 

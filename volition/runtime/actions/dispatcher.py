@@ -108,7 +108,7 @@ class ActionDispatcher:
             id = self._context.next_id()
             self._waits.begin(intention, self._for_call(action, result, {id: None}))
             self._call(intention, id, signature.name, action)
-        for observer in self._observers:
+        for observer in self._observers.of_actions:
             observer.action_taken(id, intention, action)
 
     def _split(self, step: Term) -> tuple[Signature, Struct, Term | None]:

@@ -62,9 +62,13 @@ class Observers(list[Observer]):
 
     def __init__(self) -> None:
         self.of_choices: list[Observer] = []
+        self.of_actions: list[Observer] = []
+        """Those that override ``action_taken``, which comes with nearly every message."""
 
     def add(self, observer: Observer) -> None:
         """Install one."""
         self.append(observer)
         if observer.follows_choices:
             self.of_choices.append(observer)
+        if type(observer).action_taken is not Observer.action_taken:
+            self.of_actions.append(observer)
