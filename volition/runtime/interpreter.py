@@ -21,9 +21,9 @@ runtime, which is why they repeat a few lines from elsewhere and make no call on
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
-from typing import Final
+from typing import Final, TypeVar
 
 from volition.beliefs.background import Overdue
 from volition.beliefs.base import Belief, Table
@@ -76,6 +76,8 @@ from volition.terms.printer import brief
 from volition.terms.syntax import PLAN, RULE, UNTIL, form
 from volition.terms.unification import rename, resolve, undo, variables
 from volition.terms.work import METER, STEP
+
+T = TypeVar("T")
 
 SLICE_WORK: Final = 2500.0 * STEP
 """Work on large terms or tables also ends a slice, after about 10 ms."""
@@ -373,14 +375,12 @@ class Interpreter:
                 return self.proceed()
         raise Failure("test_goal_failed", f"{brief(goal)} does not hold")
 
-    def perform(self, frame: Frame, action: Struct) -> Frame | None:
-        """An internal action."""
+    def perform(self, action: Callable[[T], bool], argument: T) -> bool:
+        """Whether an internal action holds. As a step, it is allowed to change the agent."""
         self._scheduler.performing = True
-        holds = self._solver.perform(action)
+        holds = action(argument)
         self._scheduler.performing = False
-        if not holds:
-            raise Failure("ia_failed", f"{brief(action)} failed")
-        return self.proceed()
+        return holds
 
     def act(self, frame: Frame, action: Term, expected: Struct | None) -> Frame | None:
         """An action or a tool. ``expected`` is the event that the next step waits for."""

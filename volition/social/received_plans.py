@@ -79,7 +79,7 @@ class RestrictedInterpreter:
         self._trust, self._sources = trust, sources
         self.begin, self.end, self.leave = real.begin, real.end, real.leave
         self.fork, self.join = real.fork, real.join
-        self.repeat, self.perform = real.repeat, real.perform
+        self.repeat, self.perform, self.proceed = real.repeat, real.perform, real.proceed
         self.add, self.replace = self._judged(real.add), self._judged(real.replace)
         self.achieve, self.spawn = self._judged(real.achieve), self._judged(real.spawn)
 

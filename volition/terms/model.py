@@ -16,6 +16,8 @@ from volition.terms.errors import Failure
 from volition.terms.work import BUILD, SMALL, charge, charged
 
 MAX_DEPTH: Final = 200
+HEADROOM: Final = MAX_DEPTH - 8
+"""A deeper term could not be wrapped in the runtime's own, as storing it does."""
 MAX_SIZE: Final = 5_000_000
 MAX_TEXT: Final = 10_000_000
 
@@ -315,9 +317,9 @@ def too_large(depth: int = MAX_DEPTH) -> Failure:
 
 
 def check_headroom(*terms: Term) -> None:
-    """Refuse a term that is too deep for the runtime to wrap in its own, as storing it does."""
+    """Refuse a term that is deeper than ``HEADROOM``."""
     for term in terms:
-        if type(term) not in SCALARS and term.depth > MAX_DEPTH - 8:  # type: ignore[union-attr]
+        if type(term) not in SCALARS and term.depth > HEADROOM:  # type: ignore[union-attr]
             raise too_large()
 
 

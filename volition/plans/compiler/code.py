@@ -73,7 +73,7 @@ def compile_plan(plan: Struct, solver: Solver) -> Code:
     with out.step(None):
         out.line("return m.leave(f)")
 
-    source = "\n".join(out.lines).replace(UNSET, "None, " * (len(out.slots) - matched))
+    source = out.source.replace(UNSET, "None, " * (len(out.slots) - matched))
     functions = _factory(source, tuple(out.names))(*out.names.values())
     return Code(
         match=functions["match"],
@@ -99,7 +99,7 @@ def compile_matches(
     assert type(trigger) is Struct
     out, annots = Body(solver), label.annots if type(label) is Struct else ()
     _write_match(out, trigger.args[0], context, variables(*annots), "yield")
-    source = "\n".join(out.lines).replace(UNSET, "")
+    source = out.source.replace(UNSET, "")
     return _factory(source, tuple(out.names))(*out.names.values())["match"], list(out.slots)
 
 
@@ -113,8 +113,7 @@ def _write_match(
             head, sums = lift_arithmetic(head)
             out.match_all(head.args, "args")
             if head.annots:
-                wanted = out.tuple_of([out.quoted(annot) for annot in head.annots])
-                out.loop(f"for _ in match_annots({wanted}, annots, trail):")
+                out.match_annotations(head, "annots")
         else:
             out.match(head, out.temp("Struct(functor, args, annots)"))
         out.prove(form("&", context, *sums))

@@ -1,16 +1,4 @@
-"""Writes Python source for a plan's terms, patterns and conditions.
-
-For ``+temp(Room, T) : limit(Room, Max) & T > Max`` it writes this, less the checks on types::
-
-    def match(functor, args, annots):
-        while True:
-            (v0, v1) = args
-            for row in solver.facts(k2, k3, (v0,)):    # the table limit/2, by its first argument
-                v2 = row.args[1]
-                if not (v1 > v2):
-                    continue
-                return [v0, v1, v2]
-            break
+"""Writes Python source for a plan's terms. ``conditions.py`` and ``statements.py`` build on it.
 
 Three ideas make that faster than the solver:
 
@@ -18,47 +6,41 @@ Three ideas make that faster than the solver:
    body. The emitter knows which variables are *seen*, and so hold a term, at the point being
    written. The first occurrence of any other is a plain assignment, with no ``Var`` to make and
    nothing to undo. A ``Var`` is made only if a variable is needed while it is still free.
-2. Backtracking is Python's own control flow. Each goal that may have several answers opens a
-   ``for`` loop, and the goals after it are written inside. A test that fails does ``continue``, or
-   ``break`` if there is no loop yet. Neither undoes the trail, so unification is written inline
-   only before the first loop; after it, the solver does that.
-3. Arithmetic on whole numbers, and comparison of any numbers, use Python's operators. Types are
-   checked at run time, and other operands go to ``calculate`` or ``compare``.
+2. Arithmetic on whole numbers uses Python's operators. Types are checked at run time, and other
+   operands go to ``calculate``.
+3. A built-in is looked up once, and so is the way in which each of its arguments is converted.
 
-Whatever has no such quick form is built as a term and handed to the solver, whose answers are one
-more loop. So the solver defines the meaning, and a quick form may only save time.
+Whatever has no such quick form is built as a term and handed to the solver. So the solver defines
+the meaning, and a quick form may only save time.
 
 The methods for terms return a Python expression, and may first write lines that it needs.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Final, NamedTuple, TypeGuard
 
+from volition.beliefs.builtins import Quoted
 from volition.beliefs.solver import Solver
+from volition.plans.compiler.bound_calls import READY, BoundCall
 from volition.terms.model import (
-    FALSE,
     OPERATOR,
-    TRUE,
     Cons,
     Struct,
     Term,
     Var,
     is_constant,
+    is_literal,
     split_list,
 )
-from volition.terms.syntax import conjuncts, form, form_name
-from volition.terms.traversal import is_computed, structures
+from volition.terms.traversal import is_computed
 from volition.terms.unification import variables
 
-MAX_LOOPS: Final = 12
-"""Python allows 20 nested blocks; longer conjunctions hand their rest to the solver."""
 MAX_INLINE: Final = 8
 """Deeper arithmetic is written as several expressions, since Python limits their nesting."""
 SMALL: Final = 10**9
 WHOLE: Final = ("+", "-", "*", "div", "mod")
 """The operators that take whole numbers to whole numbers."""
-COMPARISONS: Final = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "\\==": "!="}
 
 
 class _Arithmetic(NamedTuple):
@@ -88,12 +70,19 @@ class Emitter:
         self.fetched: dict[Var, str] = {}
         """Locals of the function being written that already hold a copy of a variable's slot."""
         self.lines: list[str] = []
+        self.helpers: list[str] = []
+        """The lines of functions that those in ``lines`` call."""
         self.in_frame = False
         """Whether variables live in the frame's list ``v`` or, while matching, in locals."""
+        self.evaluates = False
+        """Whether arithmetic inside a variable's value is computed too, as the solver does."""
         self._depth = 1
-        self._loops = 0
-        self._on_failure: Callable[[], None] = lambda: self.line("break")
         self._temps = 0
+
+    @property
+    def source(self) -> str:
+        """All that has been written."""
+        return "\n".join(self.helpers + self.lines)
 
     def line(self, text: str) -> None:
         """Write a line at the current depth."""
@@ -151,7 +140,13 @@ class Emitter:
     def resolve_slots(self, bound: Iterable[Var]) -> None:
         """Replace variables that may have been bound by their values, which compute faster."""
         for var in bound:
-            self.line(f"{self.slot(var)} = resolve({self.slot(var)})")
+            self.resolve_into(var, self.slot(var))
+
+    def resolve_into(self, var: Var, made: str) -> None:
+        """Put in a variable's slot what has become of the ``Var`` that was made for it."""
+        value = self.temp(f"{made}.value")
+        self.line(f"{self.slot(var)} = {value} if type({value}) in SCALARS else resolve({made})")
+        self.fetched.pop(var, None)
 
     def tuple_of(self, expressions: Iterable[str]) -> str:
         """A tuple display."""
@@ -171,15 +166,15 @@ class Emitter:
             annots = self.tuple_of([self.quoted(annot) for annot in term.annots])
             return self.temp(f"Struct({self.constant(term.functor)}, {args}, {annots})")
         items, tail = split_list(term)
-        return self.temp(
-            f"make_list({self.tuple_of(map(self.quoted, items))}, {self.quoted(tail)})"
-        )
+        return self._list(list(map(self.quoted, items)), self.quoted(tail))
 
     def value(self, term: Term, kept: bool = True) -> str:
         """An expression for the term, computed. A lone variable is left for its user to resolve.
 
         A number that is only compared, and not ``kept``, needs no check on its size.
         """
+        if type(term) is Var and term in self.seen and self.evaluates:
+            return self._evaluated_variable(term)
         if type(term) is Var and term in self.seen and term in self.indirect:
             name = self.temp(f"({self.slot(term)})")
             self.line(f"if type({name}) is Var and {name}.value is not None: {name} = {name}.value")
@@ -191,27 +186,86 @@ class Emitter:
         if type(term) is Struct and term.functor.is_predicate and not term.annots:
             args = self.tuple_of([self.resolved(arg) for arg in term.args])
             return self.temp(f"Struct({self.constant(term.functor)}, {args})")
+        if is_annotated(term):
+            args, annots = map(self.tuple_of, self.annotated_parts(term))
+            return self.temp(f"Struct({self.constant(term.functor)}, {args}, {annots})")
         if type(term) is Cons:
             items, tail = split_list(term)
-            built = self.tuple_of([self.resolved(item) for item in items])
-            return self.temp(f"make_list({built}, {self.resolved(tail)})")
+            return self._list([self.resolved(item) for item in items], self.resolved(tail))
         if _is_operation(term):
             return self._arithmetic(term, kept)
+        if type(term) is Struct and term.functor.internal:
+            found = self.solver.builtins.function(term.functor.name, len(term.args))
+            if call := BoundCall.of(found, self.solver):
+                return self.result(call, term.args)
         return self.temp(f"solver.evaluate({self.quoted(term)})")
+
+    def evaluated(self, term: Term) -> str:
+        """An expression for what ``Solver.evaluate`` would make of the term."""
+        usual, self.evaluates = self.evaluates, True
+        value = self.temp(self.value(term))
+        self.evaluates = usual
+        return value
+
+    def _evaluated_variable(self, var: Var) -> str:
+        if self.fetched.get(var) in self.numbers:
+            return self.fetched[var]
+        name = self.temp(f"({self.slot(var)})")
+        is_open = f"type({name}) not in COMPUTED and not {name}.is_constant"
+        self.line(f"if {is_open}: {name} = evaluate(solver, {name})")
+        return name
+
+    def annotated_parts(self, literal: Struct) -> tuple[list[str], list[str]]:
+        """The arguments and the annotations of a literal that ``is_annotated``, computed."""
+        return list(map(self.evaluated, literal.args)), list(map(self.evaluated, literal.annots))
+
+    def _list(self, items: list[str], tail: str) -> str:
+        if len(items) == 1:
+            return self.temp(f"Cons({items[0]}, {tail})")
+        return self.temp(f"make_list({self.tuple_of(items)}, {tail})")
 
     def resolved(self, term: Term) -> str:
         """Like ``value``, with a lone variable resolved too."""
-        value = self.value(term)
-        if type(term) is not Var or value in self.numbers:
+        is_new, value = term not in self.seen, self.value(term)
+        if type(term) is not Var or is_new or value in self.numbers or self.evaluates:
             return value
         value = self.temp(value)
-        return self.temp(f"{value} if type({value}) in SCALARS else resolve({value})")
+        is_resolved = f"type({value}) in SCALARS or {value}.is_constant"
+        return self.temp(f"{value} if {is_resolved} else resolve({value})")
 
     def _read(self, var: Var) -> str:
         """A seen variable's term. Outside any block, a step fetches it from the frame once."""
         if self.in_frame and self._depth == 1 and var not in self.fetched:
             self.fetched[var] = self.temp(self.slot(var))
         return self.fetched.get(var) or self.slot(var)
+
+    # Built-ins
+
+    def result(self, call: BoundCall, args: tuple[Term, ...]) -> str:
+        """An expression for the result of a function."""
+        values = self.tuple_of(self._converted(call, args))
+        return self.temp(f"{self.constant(call)}.compute({values})")
+
+    def arguments(self, call: BoundCall, args: tuple[Term, ...]) -> str:
+        """The arguments of an internal action, or of a function that is used as one."""
+        if not call.builtin.is_function:
+            return self.tuple_of(self._converted(call, args))
+        result = self.evaluated(args[-1])
+        return self.tuple_of([*self._converted(call, args[:-1]), result])
+
+    def _converted(self, call: BoundCall, args: tuple[Term, ...]) -> Iterator[str]:
+        """Each argument, in the form that its parameter's hint asks for."""
+        hints = call.builtin.hints
+        for index, arg in enumerate(args):
+            hint = hints[min(index, len(hints) - 1)]
+            value = self.temp(self.quoted(arg)) if hint == Quoted else self.evaluated(arg)
+            if hint not in (Term, Quoted, Term | None, Quoted | None):
+                ready = f"type({value}) in {self.constant(READY.get(hint, ()))}"
+                read = f"{self.constant(call)}.read({index}, {value})"
+                value = self.temp(f"{value} if {ready} else {read}")
+            yield value
+
+    # Arithmetic
 
     def _arithmetic(self, term: Struct, kept: bool) -> str:
         """Python's own operators if all the operands are whole numbers, and else ``calculate``."""
@@ -263,176 +317,10 @@ class Emitter:
         checks[test.format(expression)] = None
         return name
 
-    # Patterns and conditions
 
-    @contextmanager
-    def search(self) -> Iterator[None]:
-        """A block for ``match`` and ``prove``. What follows them in it runs for the first answer,
-        and must return; what follows the block runs if there is none."""
-        with self.block("while True:"):
-            yield
-            # Close the loops. An inner one that runs out is a miss for the outermost.
-            if self._loops > 1:
-                self._depth -= self._loops - 1
-                self._loops = 1
-                self._charge_for_miss()
-            self._depth -= self._loops
-            self._loops = 0
-            self.line("break")
-
-    def require(self, test: str) -> None:
-        """Go on only if the test is true; otherwise try the next answer."""
-        with self.block(f"if not ({test}):"):
-            self._charge_for_miss()
-            self.line("continue") if self._loops else self._on_failure()
-
-    def _charge_for_miss(self) -> None:
-        """Count a rejected row of the outermost loop as work, so that a long scan ends its slice.
-
-        That loop takes no steps of the budget. Inner loops multiply, so they do.
-        """
-        if self._loops == 1:
-            self.line("METER.total += 6.0")
-
-    def prove_or_raise(self, relation: Struct, otherwise: Callable[[], None]) -> None:
-        """Prove a comparison or an equation outside a search. ``otherwise`` has to raise."""
-        usual, self._on_failure = self._on_failure, otherwise
-        self._prove_quickly(relation)
-        self._on_failure = usual
-
-    def loop(self, header: str) -> None:
-        """Open a loop over answers. All that follows in the search is written inside it."""
-        if not self._loops:
-            self.line("METER.unpaid = 0")
-        self.line(header)
-        self._depth += 1
-        self._loops += 1
-        self.line("if METER.unpaid: solver.pay_arrears()")
-        if self._loops > 1:
-            self.line("solver.spend()")
-
-    def match(self, pattern: Term, value: str) -> None:
-        """Unify a pattern with a value. Use only before the search's first loop."""
-        if type(pattern) is Var and pattern not in self.seen:
-            self.assign(pattern, value)
-        elif is_constant(pattern):
-            constant, value = self.constant(pattern), self.temp(value)
-            slow = f"type({value}) not in SCALARS and unify({constant}, {value}, trail)"
-            self.require(f"{value} == {constant} or {slow}")
-        elif type(pattern) is Cons and pattern.size < 50:
-            self._match_parts((pattern.head, pattern.tail), f"arguments({value}, None, trail)")
-        elif type(pattern) is Struct and pattern.functor.is_predicate and not pattern.annots:
-            functor = self.constant(pattern.functor)
-            self._match_parts(pattern.args, f"arguments({value}, {functor}, trail)")
-        else:
-            new = self.declare(variables(pattern))
-            self.require(f"unify({self.quoted(pattern)}, {value}, trail)")
-            self.resolve_slots(new)
-
-    def _match_parts(self, patterns: tuple[Term, ...], expression: str) -> None:
-        found = self.temp(expression)
-        self.require(f"{found} is not None")
-        self.match_all(patterns, found)
-
-    def match_all(self, patterns: tuple[Term, ...], values: str) -> None:
-        """As ``match``, for as many patterns as there are values."""
-        targets, pending, met = [], [], set[Var]()
-        for pattern in patterns:
-            if type(pattern) is Var and pattern not in self.seen and pattern not in met:
-                targets.append(self.slot(pattern))
-                self.seen.add(pattern)
-                self.fetched.pop(pattern, None)
-            else:
-                targets.append(self._fresh())
-                pending.append((pattern, targets[-1]))
-                met.update(variables(pattern))
-        if targets:
-            self.line(f"{self.tuple_of(targets)} = {values}")
-        for pattern, value in pending:
-            self.match(pattern, value)
-
-    def prove(self, formula: Term) -> None:
-        """Go on once for each answer to a formula."""
-        goals = conjuncts(formula)
-        for index, goal in enumerate(goals):
-            if self._loops >= MAX_LOOPS:
-                self._solve(form("&", *goals[index:]))
-                return
-            if goal != TRUE and not (type(goal) is Struct and self._prove_quickly(goal)):
-                self._solve(goal)
-
-    def _solve(self, goal: Term) -> None:
-        new = self.declare(variables(goal))
-        # Each answer overwrites the slots with values, so keep the variables for the next one.
-        kept = [self.temp(f"({self.slot(var)})") for var in new]
-        self.loop(f"for _ in solver.solve({self.quoted(goal)}):")
-        for var, name in zip(new, kept, strict=True):
-            self.line(f"{self.slot(var)} = resolve({name})")
-
-    def _prove_quickly(self, goal: Struct) -> bool:
-        """Write a goal's quick form. If it has none, write nothing and return False."""
-        name = form_name(goal)
-        if name in COMPARISONS:
-            self._compare(name, goal.args)
-            return True
-        if name == "=":
-            return self._equate(*goal.args)
-        return self._look_up(goal.args[0], True) if name == "not" else self._look_up(goal)
-
-    def _compare(self, name: str, operands: tuple[Term, ...]) -> None:
-        left, right = names = [self.temp(self.value(operand, kept=False)) for operand in operands]
-        checks = [
-            f"(type({n}) is int or type({n}) is float)" for n in names if n not in self.numbers
-        ]
-        quick = f"{left} {COMPARISONS[name]} {right} if {' and '.join(checks) or True}"
-        self.require(f"{quick} else compare({self.constant(name)}, {left}, {right})")
-
-    def _equate(self, left: Term, right: Term) -> bool:
-        if type(left) is Var and left not in self.seen and left not in variables(right):
-            self.assign(left, self.resolved(right))
-        elif self._loops:
-            return False  # It may bind a ``Var``, which the loop's next turn would not free.
-        elif any(map(is_computed, structures(left))):
-            self.require(f"unify({self.value(left)}, {self.value(right)}, trail)")
-        elif type(left) is Var:
-            target, value = self.temp(self.quoted(left)), self.temp(self.value(right))
-            is_free = f"type({target}) is Var and {target}.value is None"
-            is_scalar = "" if value in self.numbers else f" and type({value}) in SCALARS"
-            with self.block(f"if {is_free}{is_scalar}:"):
-                self.line(f"{target}.value = {value}")
-                self.line(f"trail.append({target})")
-            with self.block("else:"):
-                self.require(f"unify({target}, {value}, trail)")
-        else:
-            self.match(left, self.temp(self.value(right)))
-        return True
-
-    def _look_up(self, goal: Term, negated: bool = False) -> bool:
-        """Write an index lookup, if each argument is either seen or a distinct new variable."""
-        if type(goal) is not Struct or not goal.functor.is_predicate or goal.annots:
-            return False
-        new = {
-            arg: position
-            for position, arg in enumerate(goal.args)
-            if type(arg) is Var and arg not in self.seen
-        }
-        mask = tuple(position for position in range(len(goal.args)) if position not in new.values())
-        given = [goal.args[position] for position in mask]
-        if goal in (TRUE, FALSE) or not self.seen.issuperset(variables(*given)):
-            return False
-        table = self.constant(self.solver.base.table(goal.functor))
-        key = self.tuple_of([self.resolved(arg) for arg in given])
-        query = f"{table}, {self.constant(mask)}, {key}"
-        if negated:
-            self.require(f"solver.lacks({query})")
-            return True
-        rows = f"solver.facts({query})"
-        if not mask:
-            rows += f" if {table}.rule_count or solver.background.view else {table}.rows"
-        self.loop(f"for row in {rows}:")
-        for var, position in new.items():
-            self.assign(var, f"row.args[{position}]")
-        return True
+def is_annotated(term: Term) -> TypeGuard[Struct]:
+    """Whether the term is a literal with annotations, each of which is a literal too."""
+    return is_literal(term) and bool(term.annots) and all(map(is_literal, term.annots))  # type: ignore[union-attr]
 
 
 def _is_operation(term: Term) -> TypeGuard[Struct]:

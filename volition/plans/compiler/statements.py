@@ -18,13 +18,24 @@ from contextlib import contextmanager
 from typing import Final
 
 from volition.beliefs.solver import Solver
-from volition.plans.compiler.emitter import COMPARISONS, Emitter
-from volition.terms.model import FALSE, TRUE, Functor, Struct, Term, Var, is_constant
+from volition.plans.compiler.conditions import COMPARISONS, Conditions
+from volition.plans.compiler.emitter import is_annotated
+from volition.terms.model import (
+    FALSE,
+    TRUE,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    annotation,
+    is_constant,
+    struct,
+)
 from volition.terms.syntax import OPEN_LITERALS, TRIGGERS, form_name
 from volition.terms.unification import variables
 
 
-class Body(Emitter):
+class Body(Conditions):
     """Lays out the steps of one plan."""
 
     def __init__(self, solver: Solver) -> None:
@@ -85,6 +96,11 @@ class Body(Emitter):
                 if value not in self.numbers:
                     self.line(f"if type({value}) not in SCALARS: check_headroom({value})")
             return f"{self.constant(term.functor)}, {self.tuple_of(values)}, SELF"
+        if is_annotated(term):
+            args, annots = self.annotated_parts(term)
+            if annotation(term.annots, "source") is None:
+                annots.append("SELF[0]")
+            return f"{self.constant(term.functor)}, {self.tuple_of(args)}, {self.tuple_of(annots)}"
         return f"*parts({self.resolved(term)})"
 
     def achieve(self, term: Term) -> None:
@@ -159,8 +175,9 @@ def _call(method: str, *options: bool) -> Callable[[Body, Struct], None]:
 
 def _test(out: Body, statement: Struct) -> None:
     with out.step(statement):
-        out.test(statement.args[0])
+        proved = out.test(statement.args[0])
         out.line(f"return m.test(f, {out.quoted(statement.args[0])})")
+        out.seen = proved  # A variable inside a ``not`` has no slot if the formula held.
 
 
 def _if(out: Body, statement: Struct) -> None:
@@ -194,7 +211,7 @@ def _loop(out: Body, statement: Struct, free: str) -> Iterator[str]:
     before, again, done = set(out.seen), out.label(), out.label()
     out.place(again)
     with out.step(statement):
-        out.line(f"free_again({free})")
+        out.line(f"if {free} is not NIL: free_again({free})")
         yield done
     out.body(statement.args[1])
     with out.step(statement):
@@ -220,14 +237,18 @@ def _for(out: Body, statement: Struct) -> None:
     answers = out.hidden("answers")
     with out.step(statement):
         free = _start_loop(out, statement)
-        template = out.tuple_of(map(out.quoted, own))
-        out.assign(answers, f"answer_list(solver, {template}, {free}, {out.quoted(formula)})")
+        found = out.aggregate(".findall", struct("answer", *own), formula) or out.temp("(None)")
+        template = out.tuple_of([out.quoted(var) for var in own])
+        with out.block(f"if {found} is None or {free} is not NIL:"):
+            out.line(f"{found} = answer_list(solver, {template}, {free}, {out.quoted(formula)})")
+        out.assign(answers, found)
         out.seen.difference_update(own)
     with _loop(out, statement, free) as done:
         with out.block(f"if {out.slot(answers)} is NIL:"):
             out.line(f"f.pc = {done}")
             out.line("return f")
-        values = out.temp(f"take_answer({out.slot(answers)}.head, {free}, trail)")
+        first = out.temp(f"{out.slot(answers)}.head")
+        values = out.temp(f"{first}.args if {free} is NIL else take_answer({first}, {free}, trail)")
         out.assign(answers, f"{out.slot(answers)}.tail")
         for index, var in enumerate(own):
             out.assign(var, f"{values}[{index}]")
@@ -291,11 +312,8 @@ def _action_or_formula(out: Body, statement: Term) -> None:
     with out.step(statement):
         if statement == TRUE:
             return
-        if functor and functor.internal:
-            new = out.declare(variables(statement))
-            out.line(f"following = m.perform(f, {out.quoted(statement)})")
-            out.resolve_slots(new)
-            out.line("return following")
+        if type(statement) is Struct and statement.functor.internal:
+            _internal_action(out, statement)
         elif statement != FALSE and (
             not functor or functor.is_predicate or functor in OPEN_LITERALS
         ):
@@ -303,8 +321,53 @@ def _action_or_formula(out: Body, statement: Term) -> None:
             awaited = _awaited(out.following)
             out.line(f"return m.act(f, {action}, {out.quoted(awaited) if awaited else None})")
         else:
-            out.test(statement)
+            proved = out.test(statement)
             out.line(f"raise does_not_hold('constraint_failed', {out.quoted(statement)})")
+            out.seen = proved
+
+
+def _internal_action(out: Body, action: Struct) -> None:
+    """A built-in that needs no part of the agent cannot change it, and so needs no interpreter."""
+    call = out.action(action)
+    new = [var for var in variables(action) if var not in out.seen]
+    for var in new:
+        out.slot(var)  # Slots are numbered in the order of the text.
+    is_apart = call is not None and not call.builtin.needs
+    found = out.aggregate_of(call, action.args[:-1]) if call else None
+    if found:
+        _take_result(out, action.args[-1], found)
+    if call and not (is_apart and call.builtin.pure):
+        out.line("solver.spend()")  # ``Interpreter.run`` then tidies up what the step has noted.
+    if is_apart and out.assigns_result(action):
+        return
+    if call is None:
+        holds = f"m.perform(solver.perform, {out.quoted(action)})"
+    elif is_apart:
+        holds = f"{out.constant(call)}.perform({out.arguments(call, action.args)})"
+    else:
+        holds = f"m.perform({out.constant(call.perform)}, {out.arguments(call, action.args)})"
+    out.declare(new)
+    with out.block(f"if not {holds}:"):
+        out.line(f"raise has_failed({out.quoted(action)})")
+    out.resolve_slots(new)
+    if not is_apart:
+        out.line("return m.proceed()")
+    if found:  # The variables that only the formula has are still free, and may have no slot.
+        out.seen.difference_update(set(new).difference(variables(action.args[-1])))
+
+
+def _take_result(out: Body, target: Term, found: str) -> None:
+    """End an aggregate's step, if its quick form gave a result that fits."""
+    before = set(out.seen)
+    with out.block(f"if {found} is not None:"):
+        if type(target) is Var and target not in out.seen:
+            out.assign(target, found)
+            out.line("return f")
+        else:
+            out.line("mark = len(trail)")
+            out.line(f"if unify({out.evaluated(target)}, {found}, trail): return f")
+            out.line("undo(trail, mark)")
+    out.seen = before
 
 
 def _awaited(statement: Term | None) -> Term | None:

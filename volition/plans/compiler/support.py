@@ -5,12 +5,15 @@ from typing import Any, Final
 
 from volition.beliefs.arithmetic import calculate, compare
 from volition.beliefs.solver import Solver
+from volition.plans.compiler.bound_calls import evaluate
 from volition.terms.errors import Failure
 from volition.terms.failures import not_a_literal
 from volition.terms.model import (
+    HEADROOM,
     NIL,
     SCALARS,
     SOURCE_SELF,
+    Collection,
     Cons,
     Functor,
     Struct,
@@ -22,12 +25,15 @@ from volition.terms.model import (
     is_constant,
     make_list,
     split_list,
+    struct,
+    too_large,
 )
 from volition.terms.printer import brief
 from volition.terms.syntax import PLAN, RULE
 from volition.terms.unification import (
     Trail,
     match_annots,
+    rename,
     resolve,
     undo,
     unify,
@@ -37,6 +43,8 @@ from volition.terms.unification import (
 from volition.terms.work import METER
 
 SELF: Final[tuple[Term, ...]] = (SOURCE_SELF,)
+COMPUTED: Final = SCALARS | {Collection}
+"""The kinds of term that hold nothing to resolve or compute."""
 
 
 def with_source(annots: tuple[Term, ...]) -> tuple[Term, ...]:
@@ -55,16 +63,24 @@ def parts(term: Term) -> tuple[Functor, tuple[Term, ...], tuple[Term, ...]]:
 
 def resolve_goal(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], Sequence[Var]]:
     """A goal's arguments resolved, and its free variables."""
-    resolved = []
     free: list[Var] = []
-    for arg in args:
+    arg: Any
+    for position, arg in enumerate(args):
+        if type(arg) in SCALARS:
+            continue
         if type(arg) is Var and arg.value is None:
             free.append(arg)
-        elif type(arg) not in SCALARS and not is_constant(arg := resolve(arg)):
+            continue
+        if not arg.is_constant and type(arg) is not Collection:
+            arg = resolve(arg)
+            args = (*args[:position], arg, *args[position + 1 :])
+            if is_constant(arg):
+                check_headroom(arg)
+                continue
             free += variables(arg)
-        resolved.append(arg)
-    check_headroom(*resolved)
-    return tuple(resolved), free
+        if arg.depth > HEADROOM:
+            raise too_large()
+    return args, free
 
 
 def goal_parts(term: Term) -> tuple[Functor, tuple[Term, ...], tuple[Term, ...], Sequence[Var]]:
@@ -85,14 +101,19 @@ def arguments(term: Term, functor: Functor | None, trail: Trail) -> Sequence[Ter
         return term.args
     if type(term) is not Var:
         return None
-    args = tuple(Var() for _ in range(functor.arity if functor else 2))
-    unify(term, Struct(functor, args) if functor else Cons(*args), trail)
+    args = tuple([Var() for _ in range(functor.arity)]) if functor else (Var(), Var())
+    term.value = Struct(functor, args) if functor else Cons(*args)
+    trail.append(term)
     return args
 
 
 def free_list(*terms: Term) -> Term:
     """The variables that a loop finds free, and must free again for each turn."""
-    return make_list(variables(*terms))
+    term: Any
+    for term in terms:
+        if type(term) not in COMPUTED and not term.is_constant:
+            return make_list(variables(*terms))
+    return NIL
 
 
 def free_again(free: Term) -> None:
@@ -106,14 +127,11 @@ def free_again(free: Term) -> None:
 def answer_list(solver: Solver, own: tuple[Term, ...], free: Term, formula: Term) -> Term:
     """For each answer, the values of the loop's own variables and then of the free ones."""
     template = (*own, *split_list(free)[0])
-    functor = Functor.of("answer", len(template))
-    return make_list(solver.answers(Struct(functor, template), formula))
+    return make_list(solver.answers(struct("answer", *template), formula))
 
 
 def take_answer(answer: Struct, free: Term, trail: Trail) -> tuple[Term, ...]:
     """Bind the free variables to one answer, and return the values of the loop's own."""
-    if free is NIL:
-        return answer.args
     free_vars = split_list(free)[0]
     own = len(answer.args) - len(free_vars)
     unify_all(free_vars, answer.args[own:], trail)
@@ -134,8 +152,14 @@ def does_not_hold(error: str, formula: Term) -> Failure:
     return Failure(error, f"{brief(formula)} does not hold")
 
 
+def has_failed(action: Term) -> Failure:
+    """The failure of an internal action that has no answer."""
+    return Failure("ia_failed", f"{brief(action)} failed")
+
+
 NAMES: Final[dict[str, Any]] = {
     "SCALARS": SCALARS,
+    "COMPUTED": COMPUTED,
     "SELF": SELF,
     "NIL": NIL,
     "METER": METER,
@@ -144,7 +168,8 @@ NAMES: Final[dict[str, Any]] = {
         for thing in (
             *(Struct, Var, make_list, calculate, compare, match_annots, resolve, undo, unify),
             *(parts, arguments, free_list, free_again, answer_list, take_answer, whole_range),
-            *(check_headroom, does_not_hold, goal_parts, resolve_goal),
+            *(check_headroom, does_not_hold, goal_parts, resolve_goal, has_failed),
+            *(Cons, evaluate, rename),
         )
     },
 }

@@ -1,0 +1,156 @@
+"""Built-ins, annotations and aggregates are compiled. That must only ever save time."""
+
+import random
+
+import pytest
+
+from tests.harness import Agent
+from volition import function, internal_action
+from volition.plans.compiler import conditions, emitter, statements
+from volition.plans.compiler.aggregates import Aggregate
+from volition.plans.compiler.bound_calls import BoundCall
+from volition.runtime.ports import Limits
+
+BELIEFS = """
+p(1). p(2). p(a). p([1, 2]). p(f(3)). p("text"). p(2.5).
+q(1, a)[w(1)]. q(2, b)[w(2), w(3)]. q(3, a)[w(1.0), source(bob)]. q(4, c)[w(_)]. q(a, 1)[w(x)[n]].
+q(5, d)[source(bob), source(cy), k(1, 2)].
+r(X) :- p(X) & X < 2. r(7)[w(1)]. s(_, 1)[w(2)].
+"""
+VALUES = [
+    "1",
+    "2",
+    "a",
+    "b",
+    "[1, 2]",
+    "[]",
+    '"text"',
+    "f(3)",
+    "2.5",
+    "_",
+    "f(_)",
+    "a[w(1)]",
+    "1 + 1",
+]
+TERMS = ["A", "B", "X", "Y", "Z"] * 3 + [
+    "1",
+    "a",
+    "_",
+    "A + 1",
+    "f(X)",
+    "[X | Y]",
+    "[]",
+    "g(A)[w(B)]",
+]
+ANNOTATIONS = ["w(T)", "source(T)", "w(T), source(T)", "w(T), w(T)", "k(T, T)", "T", "w(T) | Z"]
+GOALS = [
+    *("p(T)", "q(T, T)", "r(T)", "q(T, T)[N]", "q(T, T)[N]", "r(T)[N]", "s(T, T)[N]"),
+    *("not q(T, T)[N]", "not p(T)", "T == T", "T \\== a", "T < T", "T = T", "(p(T) | q(T, T))"),
+    *(".member(T, [1, a, B])", ".length(T, T)", ".reverse(T, T)", ".range(T, 1, 3)", ".atom(T)"),
+    *(".concat(T, T, T)", ".nth(T, [a, b, c], T)", "T = math.abs(T)", ".min([T, T], T)"),
+]
+STEPS = [
+    *("?G", "?G", "if (G) { .print(yes) }", "if (G & G) { .print(yes, X, Y) }"),
+    *(".findall(T, G, T)", ".findall(h(T, T), G & G, L)", ".setof(T, G, T)", ".count(G, T)"),
+    *(".print(.count(G & G))", "if (.findall(T, G, L)) { .print(L) }"),
+    *("for (G) { .print(X, Y) }", "for (G & G) { .print(A, B, Z) }"),
+    *(
+        ".sort(T, T)",
+        ".upper_case(T, T)",
+        ".member(T, T)",
+        ".term2string(T, T)",
+        ".map.put(T, T, T)",
+    ),
+    *("+t(T)[N]", "-q(T, T)[N]", "-+t(T)[N]", "-q(T, T)", "!g(T)[N]", "!h(T)"),
+]
+
+
+def fill(chance, text):
+    choices = {"G": GOALS, "N": ANNOTATIONS, "T": TERMS}
+    return "".join(fill(chance, chance.choice(choices[c])) if c in choices else c for c in text)
+
+
+def transcript(seed):
+    chance = random.Random(seed)
+    source = f"""{BELIEFS}
+    +!g(X)[w(W), source(S)] <- .print(g, X, W, S).  +!g(X)[k(X, 1)] <- .print(k).  +!g(_).
+    +!h([]) <- .print(none).  +!h(a) <- .print(a).  +!h([1 | R]) <- .print(R).  +!h(f(1)).
+    +!show <- .findall(P, .belief(P), All); .print(All).
+    +!go(N, Text) <- .term2string(Args, Text); Args =.. [_, [A, B], _]; !try(N, A, B).
+    -!try(_, A, B)[error(Id), error_msg(Text)] <- .print(Id, A, B, Text).
+    """
+    for n in range(40):
+        steps = "; ".join(fill(chance, chance.choice(STEPS)) for _ in range(chance.randint(1, 2)))
+        source += f"+!try({n}, A, B) <- {steps}; .print(done, A, B, X, Y, Z).\n"
+    agent = Agent(source)
+    for n in range(40):
+        for _ in range(3):
+            args = ", ".join(chance.choices(VALUES, k=2)).replace('"', '\\"')
+            agent.adopt(f'go({n}, "args({args})")')
+            yield source.splitlines()[n - 40], args, agent.output
+            agent.output = ""
+    agent.adopt("show")
+    yield sorted(agent.output)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_plan_does_the_same_as_when_it_asks_the_solver(seed, monkeypatch):
+    quick = list(transcript(seed))
+    monkeypatch.setattr(BoundCall, "of", lambda *_: None)
+    monkeypatch.setattr(Aggregate, "of", lambda *_: None)
+    monkeypatch.setattr(conditions, "columns", lambda literal: None if literal.annots else [])
+    for module in (emitter, statements):
+        monkeypatch.setattr(module, "is_annotated", lambda _: False)
+    for ours, solvers in zip(quick, transcript(seed), strict=True):
+        assert ours == solvers
+    assert sum("done" in output for _, _, output in quick[:-1]) > 20
+
+
+def test_an_aggregate_sees_a_rule_that_is_added_after_its_first_use():
+    agent = Agent("""p(1)[w(1)]. q(2).
+    +!ask <- .findall(X, p(X), L); .count(p(_)[w(_)], N); .print(L, N); for (p(Y)) { .print(Y) }.
+    +!learn <- .assertz({ p(X)[w(2)] :- q(X) }).""")
+    agent.adopt("ask").adopt("learn").adopt("ask")
+    assert agent.lines == ["[1]1", "1", "[1,2]2", "1", "2"]
+
+
+def test_a_variable_is_free_again_after_an_aggregate():
+    agent = Agent("""p(1). q(2). !go.
+    +!go : .count(p(X)) > 0 <- .findall(X, p(X), A); .findall(X, q(X), B);
+        X = 3; .print(A, B, X).""")
+    assert agent.lines == ["[1][2]3"]
+
+
+@pytest.mark.parametrize("step", ["?not p(X)", "not p(X)", "?not p(1)[w(X)]"])
+def test_a_variable_is_still_free_after_a_negation(step):
+    assert Agent(f"!go. +!go <- {step}; X = 1; .print(X).").lines == ["1"]
+
+
+def test_an_aggregate_over_facts_stays_within_the_budget():
+    agent = Agent(
+        "!go. +!go <- .count(.range(X, 1, 10 ** 9) & X < 0, N).", limits=Limits(query_steps=999)
+    )
+    assert agent.logged("steps")
+
+
+def test_an_authors_built_in_replaces_an_aggregate():
+    agent = Agent(
+        "p(1). !go. +!go <- .print(.count(p(1))).", builtins=[function(".count")(lambda what: 42)]
+    )
+    assert agent.lines == ["42"]
+
+
+def test_an_exception_in_a_later_answer_fails_the_step():
+    @internal_action(".flaky")
+    def flaky(term):
+        yield 1, 1
+        raise KeyError("gone")
+
+    agent = Agent("!go. +!go <- for (.flaky(1)) { .print(turn) }.", builtins=[flaky])
+    assert agent.logged(".flaky: 'gone'") and not agent.lines
+
+
+def test_a_reflex_goes_between_two_steps_that_are_built_ins():
+    agent = Agent("""!go. @[reactive] +alarm <- .print(reflex).
+    +!go <- .asserta(alarm); .length([], N); .print(N).""")
+    assert agent.lines == ["reflex", "0"]
