@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.teaching.test_reading import read
 from volition.agent.location import AgentLocation
 from volition.agent.module_files import install
 from volition.plans.loader import SHIPPED
+from volition.teaching.forms import FORMS
 from volition.teaching.rule import Declined
-from volition.teaching.shipped import FORMS
 from volition.teaching.teacher import Teacher
 from volition.testing import VirtualAgent
 
@@ -138,3 +139,11 @@ def test_door_left_open(teach):
     agent.advance("16m")
     agent.expect(call=["notify(_, _, _)"] * 2)
     agent.forbid(call="notify(_, _, _)")
+
+
+def test_the_house_takes_the_sentence_in_its_readme():
+    sentence = (HOUSE / "README.md").read_text().partition("volition teach")[2].split('"')[1]
+    around = Teacher(AgentLocation(HOUSE)).around
+    assert read(sentence, around=around).startswith("When House Back door has been open for 5 min")
+    with pytest.raises(Declined, match="left door"):
+        read("When the left door opens, notify me", around=around)

@@ -12,7 +12,17 @@ from typing import Final
 from volition.devices.entity import Entity
 from volition.devices.language.finder import FILLERS
 from volition.llm.english.clauses import is_order
-from volition.llm.english.words import EVERY, Word, cut, number, quoted, singular, without, words
+from volition.llm.english.words import (
+    DETERMINERS,
+    EVERY,
+    Word,
+    cut,
+    number,
+    quoted,
+    singular,
+    without,
+    words,
+)
 from volition.teaching.calendar import LENGTH, length
 from volition.teaching.percepts import PerceptReader
 from volition.teaching.rule import (
@@ -137,6 +147,7 @@ class ConditionReader:
     def _part(self, said: list[Word]) -> _Part:
         held, rest = cut(_HELD, said)
         places = self._finder.name_places(rest) | self._percepts.name_places(rest)
+        places |= {n for n in range(len(rest)) if _says_which(rest, n)}
         names = {rest[place].start for place in places}
         # A word in a name, as in "the left blind", is at first kept from being read as any other.
         masked = [Word(f"_{w}", w.start, w.end) if w.start in names else w for w in rest]
@@ -284,6 +295,12 @@ class ConditionReader:
             if len(entities) != 1:
                 raise self._around.which(found.entities)
         return entities, every or (is_rest and not any_)
+
+
+def _says_which(said: Sequence[Word], place: int) -> bool:
+    """As "back" does in "the back door", and not in "Ann is back"."""
+    is_first = place == 0 or said[place - 1] in DETERMINERS | {"any", "either"}
+    return is_first and said[place] in ("back", "left", "up", "down", "still", "set")
 
 
 def _without_range(clause: Sequence[Word]) -> list[Word]:

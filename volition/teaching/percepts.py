@@ -42,16 +42,14 @@ class PerceptReader:
         self._percepts, self._text = percepts, text
 
     def name_places(self, spoken: Sequence[Word]) -> set[int]:
-        """Which words name a percept or a key, and so are no padding: "back" in "the back door"."""
+        """Which words name a percept or a key, and so are no padding."""
         heads = {word for percept in self._percepts for word in spelt(percept.name)}
         keys = [each for percept in self._percepts for each in percept.arguments if each.is_key]
         names = heads | {w for key in keys for v in key.values for w in spelt(plain_text(v))}
-        stems = [*map(stem, spoken), ""]
         return {
             place
             for place, word in enumerate(spoken)
-            if (stems[place] in names and word not in SMALL_WORDS and not take_sense([word])[0])
-            or (word in ("back", "left") and stems[place + 1] in heads)
+            if stem(word) in names and word not in SMALL_WORDS and not take_sense([word])[0]
         }
 
     def read(

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Final
 
@@ -24,140 +23,23 @@ from volition.llm.english.words import (
     quoted,
     singular,
     vocabulary,
-    words,
 )
 from volition.plans.loader import SHIPPED
-from volition.teaching.calendar import LENGTH, duration, length, take_calendar
+from volition.teaching.calendar import duration, length, take_calendar
+from volition.teaching.forms import FORMS, Form, Slot
 from volition.teaching.guesses import MAX_UNKNOWN, Guesses
 from volition.teaching.rule import Declined, Use
-from volition.teaching.senses import MOTION
 from volition.teaching.source import toml
-from volition.teaching.spelling import MAX_TEXT, spoken_words
+from volition.teaching.spelling import spoken_words
 from volition.teaching.surroundings import Surroundings
 from volition.terms.daytimes import WEEKDAYS
 
 _COMMON: Final = FILLERS | vocabulary("when whenever if is are has have please it me i with using")
-_TELLING: Final = "tell notify let know alert warn send message notification ping text us once "
 _ADDRESSING: Final = vocabulary("tell notify let alert warn ping text nag reminding telling")
 _NEVER_LEFT: Final = (
     r"\S*\d\S*|\W+|and|or|but|not|no|never|unless|except|only|until|off|than|after|before|every|"
     r"\w*days?|\w*night|winter|summer|stop\w*|open\w*|clos\w+"
 )
-
-
-@dataclass(frozen=True)
-class Slot:
-    """A parameter that takes devices, of these kinds or classes."""
-
-    sorts: Sequence[str]
-    is_many: bool = False
-    is_optional: bool = False
-
-
-@dataclass(frozen=True)
-class Form:
-    """How people ask for one module."""
-
-    meaning: str
-    cue: str
-    words: str
-    """Those that add nothing to the meaning."""
-    slots: Mapping[str, Slot]
-    figures: Mapping[str, str] = field(default_factory=dict)
-    """For each parameter, a pattern whose group ``it`` is a number or a length of time."""
-    commands: bool = True
-    at: str = "at"
-    """The parameter that takes a time of day."""
-
-
-_FIGURE: Final = r"(?P<it>\d+(?:\.\d+)?)"
-FORMS: Final = {
-    "appliance_finished": Form(
-        "tell me when the appliance has finished",
-        r"finish(es|ed)?|done|complete[sd]?|ends|ready|over|through",
-        _TELLING + "cycle running its load",
-        {"power": Slot(["power"])},
-        commands=False,
-    ),
-    "low_battery": Form(
-        "tell me when a battery is low",
-        r"low|flat|dying|empty",
-        _TELLING + "battery batteries any runs run running gets get getting goes about sensor need",
-        {"sensors": Slot(["battery"], is_many=True)},
-        commands=False,
-    ),
-    "thermostat": Form(
-        "keep the room at that temperature with its heater",
-        r"^(keep|hold|maintain|heat)",
-        "temperature warm heated heater room around",
-        {"sensor": Slot(["temperature"]), "heater": Slot(["heater", "radiator", "heating"])},
-        {"comfort": rf"(?:at|to) {_FIGURE}(?: degrees)?(?: c| celsius)?"},
-    ),
-    "humidity_fan": Form(
-        "run the fan while the air is humid from a shower",
-        r"shower(s|ing)?|steam(y|s)?|humid|spikes|jumps",
-        "run turn switch start someone somebody takes take taking gets during humidity air up",
-        {"sensor": Slot(["humidity"]), "fan": Slot(["fan"])},
-    ),
-    "motion_light": Form(
-        "switch the light on for motion, and off when the room is still",
-        r"motion (activated|controlled|sensitive)|follow (the )?motion|automate|(with|by) motion",
-        "make control sensor",
-        {"sensor": Slot(MOTION, is_many=True), "light": Slot(["light"])},
-        {"off_after": rf"(?:and )?(?:off after|for) (?P<it>{LENGTH})"},
-    ),
-    "irrigation": Form(
-        "water the garden on a schedule, unless it has rained",
-        r"(unless|except when) it (has |is )?(rained|rains|raining)|^irrigate",
-        "water run sprinkler",
-        {
-            "zones": Slot(["valve"], is_many=True),
-            "rain_gauge": Slot(["precipitation", "rain", "rainfall"], is_optional=True),
-        },
-        {"each_for": rf"for (?P<it>{LENGTH})(?: each)?"},
-    ),
-    "presence_simulation": Form(
-        "switch lights at random so that the house seems occupied",
-        r"lived in|occupied|simulate presence|(at )?random(ly)?|(someone|somebody) is home",
-        "make house look seem like while turn switch",
-        {"lights": Slot(["light"], is_many=True), "away": Slot(["holiday", "vacation", "away"])},
-    ),
-    "cheap_charging": Form(
-        "charge the car in the cheapest hours",
-        r"cheap(est|ly)?|lowest",
-        "charge charging car ev electricity power energy price prices hour hours time times during "
-        "so that ready",
-        {
-            "charger": Slot(["wallbox", "charger", "charging"]),
-            "prices": Slot(["price", "prices", "tariff", "monetary"]),
-        },
-        {"charge_for": rf"for (?P<it>{LENGTH})(?: a (?:day|night))?"},
-        at="ready_by",
-    ),
-    "door_left_open": Form(
-        "keep reminding me while the door is left open",
-        r"nag|keep (on )?(reminding|telling|nagging|notifying)",
-        _TELLING + "remind about while left open been stays",
-        {"door": Slot(["door", "garage", "garage_door", "gate"])},
-        {
-            "remind_every": rf"every (?P<it>{LENGTH})",
-            "after": rf"(?:for|after)(?: more than| over)? (?P<it>{LENGTH})",
-        },
-    ),
-}
-_LEAK: Final = r"leak\w*|flood\w*"
-_PROTECTION: Final = r"protect\w*|guard|shut ?off|shut|cut|valve|mains?|water|escalate"
-_HAS_A_GUARD: Final = (
-    "The module leak_shutoff shuts the water off at a leak and keeps it off. It does that with a "
-    "guard, which a taught rule cannot declare, so add it under [[modules]] in agent.toml. "
-    "See: volition modules --available"
-)
-
-
-def advice(sentence: str) -> str:
-    """For a declined sentence: the shipped module that cannot be taught, if it would serve."""
-    spoken = words(sentence[:MAX_TEXT])
-    return _HAS_A_GUARD if cut(_LEAK, spoken)[0] and cut(_PROTECTION, spoken)[0] else ""
 
 
 def read_use(around: Surroundings, sentence: str, guesses: Guesses | None) -> Use | None:

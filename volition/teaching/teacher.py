@@ -16,7 +16,7 @@ from volition.agent.stored_agent import stored_core
 from volition.devices.language.finder import DeviceFinder
 from volition.devices.saved import read_saved
 from volition.plans.files import entry, names_in
-from volition.teaching import shipped, source
+from volition.teaching import forms, shipped, source
 from volition.teaching.calendar import duration
 from volition.teaching.guesses import Guesses
 from volition.teaching.inventory import Inventory
@@ -65,7 +65,7 @@ def understand(
         if not isinstance(refusal, NotUnderstood):
             break
     assert refusal is not None
-    if advice := shipped.advice(sentence):
+    if advice := forms.advice(sentence):
         raise Declined(f"{refusal}\n{advice}")
     raise refusal
 
