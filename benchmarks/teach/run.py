@@ -1,8 +1,9 @@
 """Teaches each sentence, and runs its story against the installed rule.
 
-MODEL_SIZE=1.7B .ci/model python -m benchmarks.teach.run [tuning | held | refusals]
+MODEL_SIZE=1.7B .ci/model python -m benchmarks.teach.run [SET ...]
 
-Without a served model, code alone reads the sentences.
+The sets are tuning, held, refusals, second and second-refusals. Without a served model, code alone
+reads the sentences. A model's guess is installed too, as if a person had agreed to it unread.
 """
 
 import os
@@ -33,15 +34,18 @@ IDS = {entity.id.partition(".")[2]: entity.id for entity, _ in HOUSE}
 
 def cases() -> Iterator[tuple[str, str, str]]:
     """Each sentence's set, the sentence, and its story."""
-    text = Path(__file__).with_name("sentences.txt").read_text()
+    for count, (sentence, story) in enumerate(_read("sentences.txt"), 1):
+        yield "refusals" if not story else "tuning" if count % 3 else "held", sentence, story
+    for sentence, story in _read("second.txt"):
+        yield "second" if story else "second-refusals", sentence, story
+
+
+def _read(name: str) -> Iterator[tuple[str, str]]:
+    text = Path(__file__).with_name(name).read_text("utf-8")
     lines = [line for line in text.splitlines() if line and not line.startswith("#")]
-    count = 0
     for line, after in zip(lines, [*lines[1:], ""], strict=True):
-        if after.startswith(" "):
-            count += 1
-            yield "tuning" if count % 3 else "held", line, after.strip()
-        elif not line.startswith(" "):
-            yield "refusals", line, ""
+        if not line.startswith(" "):
+            yield line, after.strip() if after.startswith(" ") else ""
 
 
 def play(folder: Path, story: str) -> None:
@@ -100,7 +104,7 @@ def main(sets: list[str]) -> None:
             with TemporaryDirectory() as root:
                 result, calls, why = outcome(build(Path(root, "house"), model), sentence, story)
             totals[group, result, "with a model" if calls else "by code alone"] += 1
-            print(f"{group:8} {result:8} {calls} calls  {sentence}", flush=True)
+            print(f"{group:15} {result:8} {calls} calls  {sentence}", flush=True)
             print(*(f"    {line}\n" for line in why.splitlines()[:14]), sep="", end="")
     for key, count in sorted(totals.items()):
         print(f"{count:3}", *key)

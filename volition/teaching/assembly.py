@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Final
 
 from volition.devices.entity import PRESSED, Entity
@@ -79,6 +80,21 @@ def assembled(calendar: Calendar, clauses: Clauses, is_kept: bool) -> list[Rule]
     is_overnight = not (start[0].isdecimal() and start < calendar.end < "24:01")
     ending = Rule(tuple(undoing(steps)), at=calendar.end.replace("24:00", "00:00"))
     return [replace(rule, at=start), replace(ending, days=() if is_overnight else calendar.days)]
+
+
+def check_steps(rule: Rule, is_kept: bool) -> None:
+    """Raises ``Declined`` for steps that were read word by word, and cannot be what was meant."""
+    waits = [step.until for step in rule.steps if isinstance(step, Wait)]
+    period = rule.interval or 86_400_000 * (7 if len(rule.days) == 1 else 1)
+    if rule.is_scheduled and sum(w for w in waits if not isinstance(w, Condition)) >= period:
+        raise Declined("That would begin again before it had ended. A rule has no last day.")
+    if is_kept and rule.triggers and not waits and any(isinstance(s, Set) for s in rule.steps):
+        raise Declined('For how long is it to be kept so? Say "for", "until" or "while".')
+    for one, other in pairwise(rule.steps):
+        if not (isinstance(one, Set) and isinstance(other, Set)):
+            continue
+        if (one.entity, one.key) == (other.entity, other.key) and one.value != other.value:
+            raise Declined(f"That gives {one.entity.name} two states at once. Add a wait between.")
 
 
 def _divides(interval: float) -> bool:

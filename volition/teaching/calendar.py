@@ -111,7 +111,9 @@ class Calendar:
 def take_calendar(spoken: Sequence[Word]) -> tuple[Calendar, list[Word]]:
     """Its times, and the other words. A second time of one kind stays among those."""
     calendar = Calendar()
-    if once := cut(rf"(this|next|last|coming) ({_DAYS}|week|{_PART})", spoken)[0]:
+    if once := cut(
+        rf"(this|next|last|coming) ({_DAYS}|week|{_PART})|from {DAY}(?! (to|thr))", spoken
+    )[0]:
         raise Declined(f'"{once[0]}" is a single occasion. For that, use: volition ask')
     # In "open for five minutes after sunset", the five minutes are no offset from the sunset.
     others = without(rf"(for|for (more|longer) than|for over|for at least) {LENGTH}", spoken)

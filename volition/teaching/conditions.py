@@ -57,10 +57,19 @@ _PADDING: Final = (
 )
 _RISING: Final = r"ris(es?|en)|climbs?|up"
 _FALLING: Final = r"drops?|dropped|falls?|fallen|dips?|down"
-_BY_AN_AMOUNT: Final = rf"by|changes?|({_RISING}|{_FALLING}) ((more|less) than|at least|at most)"
+_BY_AN_AMOUNT: Final = (
+    rf"by|set|changes?|({_RISING}|{_FALLING}) ((more|less) than|at least|at most)"
+)
 """These speak of how far a value moves, and not of where it ends."""
-_UNDONE: Final = r"(does|do|did) not|(has|have) not (been )?(\w+ed|come|gone|got|left)"
+_UNDONE: Final = (
+    r"(does|do|did) not|(has|have) not (been )?(\w+ed|come|gone|got|left)|"
+    r"(nobody|no one) (has )?(open|clos|lock|unlock)\w+"
+)
 """These speak of something that has not happened, which no present state shows."""
+_UNSENSED: Final = r"from|across|over|inside$"
+"""A device's name may be said with these, but in a clause they say what no sensor tells."""
+_PASSING: Final = r"goes|go|left|leaves?|turn(s|ed)?|switch(es|ed)|set"
+"""With no state after them, these do not say that a sensor detects: "the rain goes"."""
 _CHANGE: Final = (
     r"opens|opened|closes|shuts|unlocks|locks$|gets?|goes|becomes?|turn(s|ed)|switche[sd]|starts?|stops|"
     r"comes?|arrives?|returns?|leaves?|enters?|walks?|rises|drops|falls|detect(s|ed)|pauses"
@@ -162,7 +171,8 @@ class ConditionReader:
             padding = f"{_PADDING}|{_RISING if '>' in sense.name else _FALLING}"
         # "Motion in the last 5 minutes" need not have lasted, as "no motion" must.
         is_recent = held and held[0].startswith("the ") and not negation
-        if is_recent or (not held and cut(_UNDONE, said)[0]):
+        is_vague = cut(_UNSENSED, others)[0] or (sense is None and cut(_PASSING, others)[0])
+        if is_vague or is_recent or (not held and cut(_UNDONE, said)[0]):
             raise NotUnderstood(quoted(self._text, said))
         subject = [Word(w.removeprefix("_"), w.start, w.end) for w in without(padding, others)]
         lasted = length(held["length"]) if held else 0

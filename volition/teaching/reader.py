@@ -16,7 +16,13 @@ from typing import Final
 from volition.devices.entity import Entity
 from volition.llm.english.clauses import is_prohibition
 from volition.llm.english.words import Word, cut, quoted, without
-from volition.teaching.assembly import Clauses, assembled, is_endless, merge_second_look
+from volition.teaching.assembly import (
+    Clauses,
+    assembled,
+    check_steps,
+    is_endless,
+    merge_second_look,
+)
 from volition.teaching.calendar import LENGTH, length, take_calendar
 from volition.teaching.conditions import ConditionReader, single
 from volition.teaching.guesses import Guesses
@@ -59,6 +65,15 @@ class RuleReader:
         if is_prohibition(self._spoken) or cut(_PREVENTION, self._spoken)[0]:
             raise Declined("A taught rule cannot forbid anything. For that, write a guard.")
         rules = settled(self._rules(self._spoken, (), 1 if self._guesses else MAX_RULES))
+        is_set_off = cut("^(if|unless)|, (but )?(only )?(if|unless)", self._spoken)[0]
+        is_uneven = len({bool(rule.conditions) for rule in rules}) > 1
+        if (
+            is_set_off
+            and is_uneven
+            and all(rule.at for rule in rules)
+            and not cut("from|between|until", self._spoken)[0]
+        ):
+            raise Declined("Is the condition meant for both times? Teach each time by itself.")
         # "On weekdays, start the pump at 8 am and stop it at 8 pm."
         days = {rule.days for rule in rules} - {()}
         if len(days) == 1 and all(rule.at for rule in rules) and len(rules) == 2:
@@ -108,18 +123,23 @@ class RuleReader:
                 self._take_opening(clauses, marker, opening, chunk)
         if not clauses.steps:
             raise NotUnderstood(quoted(self._text, spoken))
+        clauses.layout.has_clause = bool({"when", "if"} & clauses.marked.keys())
         check_scope(self._text, spoken, times, clauses.layout)
         if cut("(water|irrigate) (the|my|our)", rest)[0] and is_endless(calendar, clauses):
             raise Declined('For how long is it to be watered? Add, say, "for 10 minutes".')
         if later:
             merge_second_look(clauses, later[0])
-        return assembled(calendar, clauses, is_kept="keep" in rest), clauses.referents
+        rules = assembled(calendar, clauses, is_kept="keep" in rest)
+        check_steps(rules[0], is_kept="keep" in rest)
+        return rules, clauses.referents
 
     def _take_opening(self, clauses: Clauses, marker: str, opening: str, chunk: list[Word]) -> None:
         """A clause that the steps may follow. A comma or an order is the likeliest border."""
         places = [n for n in range(1, len(chunk)) if chunk[n] == "," or starts_a_step(chunk[n:])]
         likely = sorted(places, key=lambda n: chunk[n] != "," or not starts_a_step(chunk[n + 1 :]))
-        others = [n for n in range(len(chunk), 0, -1) if n not in places]
+        # In "when Ann leaves the hall turn off the lamp", "the hall" is no part of the order.
+        orders = [n for n in places if chunk[n - 1] not in ("should", "must", "will", "to", "is")]
+        others = [n for n in range(len(chunk), max(orders, default=0), -1) if n not in places]
         refusals = []
         for place in (likely[:1] or others[:1]) if self._guesses else [*likely, *others]:
             trial = replace(clauses, marked=dict(clauses.marked), layout=deepcopy(clauses.layout))
@@ -143,6 +163,8 @@ class RuleReader:
             if not (self._guesses and (guess := self._guesses.condition(self._text, said))):
                 raise
             found, reader.referents = [guess], [test.entity for test in guess.tests]
+        if opening == "after" and not (found[-1].is_change or cut("is|are|has|have", said)[0]):
+            raise NotUnderstood(f"after {quoted(self._text, said)}")  # "After the rain"
         if marker in ("unless", "until"):
             found = [single(found, quoted(self._text, said))]
             clauses.layout.exceptions.append(said[-1].start)

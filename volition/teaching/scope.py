@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import Final
 
 from volition.llm.english.words import Word, cut, quoted
+from volition.teaching.calendar import DAY
 from volition.teaching.rule import Declined
 
 _CONDITION: Final = r"^(only )?(if|unless|while|when|provided|as long as)( .*)?"
@@ -27,6 +28,8 @@ class Layout:
     has_several_steps: bool = False
     ends_in_a_message: bool = False
     """Whether its last step is a message whose text is not in quotation marks."""
+    has_clause: bool = False
+    """Whether it has a "when" or an "if"."""
     has_opening_clause: bool = False
 
 
@@ -45,6 +48,13 @@ def check_scope(text: str, spoken: Sequence[Word], times: set[int], layout: Layo
             raise Declined(f'I did not understand "{before} {words}".')
         if is_time and before.start in layout.exceptions and said[0] != "at":
             raise _which(words, "the exception")
+        is_span = is_time and said[0] == "from" and cut(r"to|until", said)[0]
+        is_span = is_span and not cut(DAY, said)[0] and not layout.ends_in_a_message
+        if is_span and before.start == layout.steps and layout.has_clause:
+            raise Declined(
+                f'Is "{words}" how long it lasts, or when the rule applies? '
+                'For the first, say "at" and "until". For the second, say "between".'
+            )
         if before.start != layout.steps or not is_set_off:
             continue
         is_schedule = not layout.has_opening_clause and cut(_SCHEDULE, said)[0]

@@ -13,6 +13,7 @@ from volition.teaching.rule import INVERSES, Test
 OPENINGS: Final = ("door", "garage_door", "window", "opening")
 MOTION: Final = ("motion", "occupancy", "presence")
 PEOPLE: Final = ("person", "device_tracker")
+_SORTS: Final = {"door": "door", "window": "window", "leak": "moisture", "motion": "motion"}
 _BUTTONS: Final = ("event", "device_automation", "input_button")
 
 _STATES: Final = {
@@ -132,7 +133,7 @@ def _pressed(manner: list[str], entity: Entity) -> Test | None:
 
 def in_state(name: str, entity: Entity) -> Test | None:
     """The test for one of the senses of a state, such as "open"."""
-    kind, sort = entity.kind, entity.device_class
+    kind, sort = entity.kind, sort_of(entity)
     if name == "stopped":
         if kind == "media_player":
             return Test(entity, "is not", "playing")
@@ -141,9 +142,8 @@ def in_state(name: str, entity: Entity) -> Test | None:
         relation = {"home": "is", "away": "is not"}.get(name)
         return Test(entity, relation, "home") if relation else None
     if kind == "binary_sensor":
-        is_opening = sort in OPENINGS or (not sort and {"door", "window"} & set(words(entity.name)))
         senses = {"on": "on", "off": "off"}
-        if is_opening:
+        if sort in OPENINGS:
             senses |= {"open": "on", "closed": "off"}
         elif sort == "lock":
             senses |= {"unlocked": "on", "locked": "off"}
@@ -163,6 +163,12 @@ def in_state(name: str, entity: Entity) -> Test | None:
     return None
 
 
+def sort_of(entity: Entity) -> str:
+    """Its device class, or for a sensor that has none, the one that its name implies."""
+    named = [_SORTS[word] for word in words(entity.name) if word in _SORTS]
+    return entity.device_class or (named[-1] if named and entity.kind == "binary_sensor" else "")
+
+
 def states(entity: Entity) -> tuple[str, ...]:
     """Those that it is known to have."""
     control = entity.controls.get("state")
@@ -173,7 +179,7 @@ def states(entity: Entity) -> tuple[str, ...]:
 
 def is_detector(entity: Entity) -> bool:
     """Whether its noun alone says that it is on, as in "there is smoke"."""
-    return entity.kind == "binary_sensor" and entity.device_class not in OPENINGS
+    return entity.kind == "binary_sensor" and sort_of(entity) not in OPENINGS
 
 
 def inverse(test: Test) -> Test:

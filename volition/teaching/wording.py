@@ -19,7 +19,7 @@ from volition.teaching.rule import (
     Variable,
     Wait,
 )
-from volition.teaching.senses import MOTION, OPENINGS
+from volition.teaching.senses import MOTION, OPENINGS, sort_of
 from volition.teaching.surroundings import Surroundings
 from volition.terms.convert import from_python
 from volition.terms.daytimes import WEEKDAYS, SunTime, parse_daytime
@@ -159,7 +159,7 @@ class Wording:
         elif isinstance(test.value, bool):
             state = str(test.value).lower()
         elif entity.kind == "binary_sensor":
-            state = _SENSED.get(entity.device_class, ("on", "off"))[test.value == "off"]
+            state = _SENSED.get(sort_of(entity), ("on", "off"))[test.value == "off"]
         else:
             state = "not " * (test.relation == "is not") + str(test.value).replace("_", " ")
         return (
