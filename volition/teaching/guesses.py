@@ -25,7 +25,7 @@ MAX_UNKNOWN: Final = 3
 _MORE_THAN_A_CHOICE: Final = (
     rf"\S*\d\S*|{QUOTE}|,|and|or|but|than|not|no|never|except|twice|times|every|all|half|long|while|"
     r"after|before|during|for|since|\w*days?|\w*night|morning|evening|weeks?|months?|winter|summer|"
-    r"spring|autumn|tomorrow|by|with|slowly|gradually|flash\w*|blink\w*"
+    r"spring|autumn|tomorrow|by|with|from|over|last|slowly|gradually|flash\w*|blink\w*"
 )
 _OPENS_THE_HOUSE: Final = ("unlocked", "open", "disarmed")
 T = TypeVar("T")
