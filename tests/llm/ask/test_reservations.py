@@ -33,6 +33,7 @@ async def test_nothing_moves_on_a_request_that_is_limited_or_taken_back(home):
         "Open the driveway gate, but not yet",
         "Open the driveway gate, but not now",
         "Open the driveway gate, but ask me first",
+        "Keep the vacuum from running",
         "Don't, under any circumstances, open the driveway gate",
         "I didn't say, open the driveway gate",
         "Open the driveway gate, I changed my mind",

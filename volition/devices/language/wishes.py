@@ -153,6 +153,9 @@ class _Phrase:
 def read_wish(spoken: Sequence[Word], names: Collection[int]) -> tuple[Wish, list[Word]]:
     """The wish, and the words that are left to name its devices. ``names`` are places of words."""
     phrase, wish = _Phrase(spoken, names), Wish()
+    # "Keep the vacuum from running" is no wish that it run.
+    if phrase.take(r"(keep|stop|prevent)( \S+)+ from \w+ing(?! room)"):
+        return wish, list(spoken)
     if phrase.take(r"^((i|we) (would like|want|need|could use)|lets have|give (me|us)) some"):
         wish.action = "on"
     phrase.drop(_OPENING)
