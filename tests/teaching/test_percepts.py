@@ -153,7 +153,7 @@ def test_an_action_that_is_not_listed_cannot_be_used(shed):
 @pytest.mark.parametrize(
     ("sentence", "why"),
     [
-        ("When the door is broken, notify me", "closed or open"),
+        ("When the door is broken, notify me", '"closed" or "open"'),
         ("When no door is open, notify me", "no door"),
         ("When all doors are closed, notify me", "all doors"),
         ("When the average temperature is above 8, notify me", "average"),

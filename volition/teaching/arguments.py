@@ -100,12 +100,15 @@ def value_of(argument: Argument, text: str, word: Word) -> Value:
     if argument.type == "number" and (figure := number(word)) is not None:
         return int(figure) if figure == int(figure) else figure
     if argument.is_complete or argument.type not in ("", "text"):
-        raise Declined(f'There is no {argument.name.lower()} "{written}". {choices(argument)}')
+        raise Declined(
+            f'The agent knows no {argument.name.lower()} "{written}". {choices(argument)} '
+            "A new one goes in quotation marks."
+        )
     return str(word) if word.isdecimal() else written
 
 
 def choices(argument: Argument) -> str:
     """A sentence that says how to name one."""
-    known = listed(map(plain_text, argument.values), "or")
+    known = listed((f'"{plain_text(value)}"' for value in argument.values), "or")
     name = argument.name.lower()
     return f"Say {known}." if known else f'Say "{name}" and then its value.'
