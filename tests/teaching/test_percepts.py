@@ -146,8 +146,17 @@ def test_a_name_that_the_agent_has_not_come_across_is_pointed_out(shed):
 
 
 def test_an_action_that_is_not_listed_cannot_be_used(shed):
-    with pytest.raises(Declined, match="unlock"):
+    with pytest.raises(Declined, match='add "unlock" to'):
         taught(shed, "When the back door opens, unlock it")
+
+
+def test_a_tool_that_returns_a_value_is_scripted_in_the_scenario(tmp_path):
+    tools = "from volition import tool\n@tool\ndef count(item: str) -> int: return 1\n"
+    folder = write_agent(tmp_path / "shop", "ready.", '[ask]\ntools = ["count"]\n', tools)
+    agent, _ = taught(folder, 'Every day at 1pm, count "M4 bolts"')
+    agent.tool("count", returns=3)
+    agent.advance("61m")
+    agent.expect(call='count("M4 bolts")')
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,11 @@ def _call(shape: Shape, text: str, spoken: Sequence[Word]) -> Run | None:
     # In "water the ferns", the one word left is the one thing that the step still needs.
     missing = [a for a in missing if given[a.name] is None and not a.is_optional]
     is_open = len(missing) == len(rest) == 1 and (missing[0].key or not missing[0].values)
-    if is_open and is_name(rest[0]) and cut(f"(the|my|our) {re.escape(rest[0])}", spoken)[0]:
+    if (
+        is_open
+        and is_name(rest[0])
+        and cut(f"{QUOTE}|(the|my|our) {re.escape(rest[0])}", spoken)[0]
+    ):
         given[missing[0].name] = value_of(missing[0], text, rest.pop())
     return None if rest else _run(shape, given)
 

@@ -51,6 +51,8 @@ class Shape:
     name: str
     kind: str
     arguments: tuple[Argument, ...] = ()
+    result: str = ""
+    """For a tool that returns something: its type in JSON Schema, or ``any``."""
 
     @property
     def fields(self) -> list[Argument]:
@@ -75,6 +77,8 @@ class Inventory:
         listed = core.acquisition.repertoire(config.ask.tools).signatures
         stock = ["dev::set", "dev::ensure", *["notify"] * bool(config.tools.notify)]
         self.steps = [self._step(each) for name, each in listed.items() if name not in stock]
+        others = core.world.vocabulary.signatures.keys() - {*listed, *stock}
+        self.unlisted = sorted(name for name in others if "::" not in name)
 
     def _percept(self, settings: PerceptSettings) -> Shape:
         percept, arguments = settings.percept, []
@@ -107,7 +111,8 @@ class Inventory:
 
     def _step(self, signature: Signature) -> Shape:
         kind = "goal" if isinstance(signature, Subgoal) else signature.kind
-        return Shape(signature.name, kind, tuple(self._parameters(signature)))
+        result = "" if signature.result is None else str(signature.result.get("type", "any"))
+        return Shape(signature.name, kind, tuple(self._parameters(signature)), result)
 
     def _parameters(self, signature: Signature) -> Iterator[Argument]:
         count = len(signature.parameters)

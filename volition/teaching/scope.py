@@ -48,9 +48,9 @@ def check_scope(text: str, spoken: Sequence[Word], times: set[int], layout: Layo
             raise Declined(f'I did not understand "{before} {words}".')
         if is_time and before.start in layout.exceptions and said[0] != "at":
             raise _which(words, "the exception")
-        is_span = is_time and said[0] == "from" and cut(r"to|until", said)[0]
-        is_span = is_span and not cut(DAY, said)[0] and not layout.ends_in_a_message
-        if is_span and before.start == layout.steps and layout.has_clause:
+        is_span = is_time and cut(r"^from .* (to|until)", said)[0] and not cut(DAY, said)[0]
+        follows_a_command = before.start == layout.steps and not layout.ends_in_a_message
+        if is_span and follows_a_command and layout.has_clause:
             raise Declined(
                 f'Is "{words}" how long it lasts, or when the rule applies? '
                 'For the first, say "at" and "until". For the second, say "between".'

@@ -149,6 +149,7 @@ class StepReader:
         try:
             return self._messages(piece) or self._commands(piece)
         except NotUnderstood as error:
+            self._around.require_listed(piece)
             raise refusal or error from None
 
     def _messages(self, piece: list[Word]) -> list[Step]:

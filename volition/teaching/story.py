@@ -30,12 +30,21 @@ from volition.terms.daytimes import SunTime, parse_daytime
 from volition.testing.scenario import START
 
 Table = dict[str, Value]
-_EXAMPLES: Final[dict[str, Value]] = {"number": 1, "bool": False}
+_EXAMPLES: Final[dict[str, Value]] = {
+    "number": 1,
+    "integer": 1,
+    "array": [],
+    "object": {},
+    "bool": False,
+    "boolean": False,
+}
 
 
 def scenario(rule: Rule, goal: str, world: World, with_effects: bool = True) -> Table:
     """Without effects, it expects only that the rule sets out to act, as a guard may stop it."""
+    tools = [step.shape for step in rule.steps if isinstance(step, Run) and step.shape.result]
     steps = [
+        *({"tool": tool.name, "returns": _EXAMPLES.get(tool.result, "example")} for tool in tools),
         *(step for each in rule.triggers for step in _make(each, False)),
         *(step for each in rule.conditions for step in _make(each, not each.unless)),
     ]

@@ -6,7 +6,8 @@ from typing import Final, TypeAlias
 
 from volition.devices.entity import Entity
 from volition.devices.language.finder import DeviceFinder
-from volition.llm.english.words import listed, singular, words
+from volition.llm.english.words import Word, listed, singular, words
+from volition.teaching.arguments import spelt, take
 from volition.teaching.inventory import Shape
 from volition.teaching.rule import Declined
 
@@ -27,6 +28,8 @@ class Surroundings:
     recipients: Sequence[str] = ()
     has_location: bool = False
     percepts: Sequence[Shape] = ()
+    unlisted: Sequence[str] = ()
+    """The names of the agent's other actions and tools."""
 
     @property
     def entities(self) -> list[Entity]:
@@ -40,10 +43,15 @@ class Surroundings:
 
     def require_notify(self) -> None:
         """Raises ``Declined`` unless a rule may send messages."""
-        if not self.recipients:
+        if not (self.recipients or "notify" in self.unlisted):
             raise Declined('There is nobody to notify. Add [tools.notify], with to.NAME = "URL".')
         if "notify" not in self.allowed:
             raise Declined('To let a rule send messages, add "notify" to [ask] tools.')
+
+    def require_listed(self, spoken: Sequence[Word]) -> None:
+        """Raises ``Declined`` if words name an action or a tool that a rule may not use."""
+        for name in (name for name in self.unlisted if take(spelt(name), spoken)[0]):
+            raise Declined(f'To let a rule use {name}, add "{name}" to [ask] tools.')
 
     def require_sun(self) -> None:
         """Raises ``Declined`` unless the sun's times are known."""

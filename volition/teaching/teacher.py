@@ -94,6 +94,7 @@ class Teacher:
             list(config.tools.notify.to) if config.tools.notify else (),
             config.location is not None,
             inventory.percepts,
+            inventory.unlisted,
         )
         self.chooser = Chooser(config, core, Ledger(location, store)) if config.models else None
         self._taken = {module.namespace for module in config.modules}
