@@ -8,7 +8,7 @@ import pytest
 from benchmarks.commitment import COMMITMENTS, Hole, score
 
 SMALL = {
-    "rooms": "--rooms 200 --episodes 50 --runs 1",
+    "rooms": "--rooms 200 --devices 200 --episodes 50 --runs 1",
     "figures": "--count 100 --runs 1",
     "history": "--count 400 --messages 0 --runs 1",
     "scale": "--devices 200 --count 500 --runs 1",
