@@ -90,20 +90,28 @@ class Builtin:
         return range(least, 1_000_000 if len(fixed) < len(parameters) else len(fixed) + 1)
 
     @cached_property
+    def is_plain(self) -> bool:
+        """Whether its outcome depends on its computed arguments alone, whoever is asking."""
+        return self.pure and not self.needs and Quoted not in self.hints
+
+    @cached_property
     def _readers(self) -> list[tuple[bool, Callable[[Term], Any] | None]]:
         return [(hint == Quoted, _reader(hint)) for hint in self.hints]
 
     def call(
-        self, parts: Mapping[str, object], args: tuple[Term, ...], evaluate: Callable[[Term], Term]
+        self,
+        parts: Mapping[str, object] | None,
+        args: tuple[Term, ...],
+        evaluate: Callable[[Term], Term] | None,
     ) -> Any:
-        """Convert the arguments and run. An exception in the body fails the step."""
+        """Compute and convert the arguments, and run. An exception in the body fails the step."""
         values: list[Any] = []
         readers = self._readers
         if len(args) > len(readers):
             readers = readers + readers[-1:] * (len(args) - len(readers))
         for term in args:
             quoted, read = readers[len(values)]
-            if not quoted:
+            if evaluate and not quoted:
                 term = evaluate(term)
             try:
                 values.append(read(term) if read else term)
@@ -190,6 +198,13 @@ class Builtins:
         """What to run for ``name(...)`` as a step or condition: an action, else a function."""
         found = self.actions.get(name)
         return found if found and arity in found.arities else self.function(name, arity - 1)
+
+    def plain(self, name: str, arity: int, is_goal: bool) -> Builtin | None:
+        """What ``action`` or ``function`` gives, if compiled code may keep it for any solver."""
+        found = self.actions.get(name) if is_goal else None
+        if not (found and arity in found.arities):
+            found = Builtins.function(self, name, arity - is_goal)
+        return found if found and found.is_plain else None
 
 
 def defined_in(*modules: object) -> list[Builtin]:

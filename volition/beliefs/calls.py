@@ -19,6 +19,7 @@ from types import GeneratorType
 from typing import TYPE_CHECKING, Any, Final
 
 from volition.beliefs.base import Belief, Key, Mask, Table, picker
+from volition.beliefs.builtins import Outcome
 from volition.beliefs.code_writer import can_compile, linker
 from volition.beliefs.goals import DEAD, Code, Goals, Negation
 from volition.beliefs.procedure_compiler import Known, write_procedure
@@ -62,7 +63,7 @@ def reduce_call(
     if not is_deep and (mask := _mask_of(args)) is not None:
         view = solver.background.view
         if table.rule_count and _procedure(solver, view.of(table) if view else table, mask):
-            return _bindings(solver, args, call(solver, goal, mask, args, 0, exhaustive), rest)
+            return _bindings(solver, args, call(solver, goal.functor, mask, args, 0, exhaustive), rest)
     rows: Any
     is_direct = solver.reads is None and solver.background.view is None and not solver.is_overlaid
     if is_direct and len(table.rows) <= _FEW_CLAUSES:
@@ -121,24 +122,42 @@ def _resolutions(
 # From compiled plans
 
 
-def instances(solver: Solver, table: Table, mask: Mask, key: Key) -> Iterator[Belief]:
+class Answer:
+    """What a compiled plan reads of a row."""
+
+    __slots__ = ("args",)
+    args: Key
+
+
+def instances(solver: Solver, table: Table, mask: Mask, key: Key) -> Iterator[Answer]:
     """Each answer to a literal with these arguments, and the rest free, as if it were a fact."""
     functor = table.functor
-    goal, spread = _blank_call(functor, mask)
+    blank, spread = _blank_call(functor, mask)
     args = spread(key + _UNNAMED)
-    if solver.compiles and all(map(is_constant, key)):
-        answers = call(solver, goal, mask, args, 0, False)
+    solver.spend(blank)
+    if solver.compiles and _are_constant(key):
+        found = call(solver, functor, mask, args, 0, False)
     else:
-        answers = _by_search(solver, functor, mask, args, False, False)
-    for answer in solver.run(answers):
-        row = Belief(functor, answer)
-        if not row.is_ground_fact:
-            row.args = tuple(map(resolve, answer))
-        yield row
+        found = _by_search(solver, functor, mask, args, False, False)
+    return map(_answer, solver.run(found))
+
+
+def _answer(args: Key) -> Answer:
+    answer = Answer()
+    answer.args = args if _are_constant(args) else tuple(map(resolve, args))
+    return answer
+
+
+def _are_constant(terms: Any) -> bool:
+    for term in terms:  # noqa: SIM110  # a generator costs twice as much here
+        if type(term) not in SCALARS and not term.is_constant:
+            return False
+    return True
 
 
 @lru_cache(maxsize=4096)
 def _blank_call(functor: Functor, mask: Mask) -> tuple[Struct, Callable[[Key], Key]]:
+    """A literal with no values, and what makes arguments from a key and one more for the rest."""
     places = tuple(mask.index(at) if at in mask else len(mask) for at in range(functor.arity))
     return Struct(functor, _UNNAMED * functor.arity), picker(places)
 
@@ -147,16 +166,15 @@ def _blank_call(functor: Functor, mask: Mask) -> tuple[Struct, Callable[[Key], K
 
 
 def call(
-    solver: Solver, goal: Struct, mask: Mask, args: Key, depth: int, exhaustive: bool
+    solver: Solver, functor: Functor, mask: Mask, args: Key, depth: int, exhaustive: bool
 ) -> Iterator[Key]:
     """The arguments of each answer to a literal. Those in ``mask`` are constants."""
-    solver.spend(goal)
-    live = table = solver.base.tables.get(goal.functor) or solver.base.table(goal.functor)
+    live = table = solver.base.tables.get(functor) or solver.base.table(functor)
     if view := solver.background.view:
         table = view.of(table)
     procedure = table.procedures.get(mask) or _procedure(solver, table, mask)
     if procedure is None or depth >= MAX_DEPTH:
-        return _by_search(solver, goal.functor, mask, args, exhaustive, depth >= MAX_DEPTH)
+        return _by_search(solver, functor, mask, args, exhaustive, depth >= MAX_DEPTH)
     rows: Iterable[Belief] = table.rows
     if solver.reads is not None or solver.is_overlaid or len(table.rows) > _FEW_CLAUSES:
         rows = solver.candidates(live, args)
@@ -196,11 +214,14 @@ def annotation_choices(fact: Belief, functors: Sequence[Functor]) -> Iterable[Ke
     return product(*map(in_order, found.values()))
 
 
-def perform(solver: Solver, goal: Struct, args: Key) -> Iterator[object]:
-    """Yield for each answer of an internal action."""
+def answers(solver: Solver, goal: Struct, outcome: Outcome) -> Iterable[object]:
+    """One item for each answer in an internal action's outcome, with its variables bound."""
+    return (0,) if outcome is True else () if outcome is False else _answers(solver, goal, outcome)
+
+
+def _answers(solver: Solver, goal: Struct, outcome: Outcome) -> Iterator[object]:
     mark = len(solver.trail)
-    solver.spend(goal)
-    goals: Any = solver.internal(goal, args, None)
+    goals: Any = solver.conclude(goal, outcome, None)
     if goals is None:
         yield goals
     elif goals is not DEAD:
@@ -239,7 +260,7 @@ def settle(term: Term) -> Term:
 _link: Final = linker(
     DEAD=DEAD,
     **{f.__name__: f for f in (Negation, deref, undo, unify)},
-    **{f.__name__: f for f in (annotation_choices, call, ground_rows, perform, settle, solve_rest)},
+    **{f.__name__: f for f in (annotation_choices, answers, call, ground_rows, settle, solve_rest)},
 )
 
 

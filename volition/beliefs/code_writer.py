@@ -108,6 +108,12 @@ class Writer:
         self._line(f"{name} = {expression}")
         return name
 
+    def _spend(self, goal: Struct) -> str:
+        """Take a step of the budget. Returns the goal's name."""
+        name = self._constant(goal)
+        self._line(f"solver.spend({name})")
+        return name
+
     def _assign(self, var: Var, expression: str) -> None:
         self._line(f"{self._local(var)} = {expression}")
         self._seen.add(var)

@@ -32,7 +32,7 @@ from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from volition.beliefs.base import BeliefBase, Mask, Table
-from volition.beliefs.builtins import Builtins, Quoted
+from volition.beliefs.builtins import Builtin, Builtins
 from volition.beliefs.code_writer import (
     COMPARISONS,
     Source,
@@ -109,8 +109,8 @@ class _Procedure(Writer):
                 self._prove([] if rule.body is None else conjuncts(rule.body))
         fits = " and ".join(f"row.args[{at}] == {names[at]}" for at in mask)
         with self._branch(f"{'elif' if table.rule_count else 'if'} {fits or True}:"):
-            self._line("solver.spend()")
             self._line("yield row.args")
+            self._line("solver.spend()")
 
     def _open(self, header: str) -> None:
         """Open a loop. The rest of the body is written inside it."""
@@ -136,12 +136,18 @@ class _Procedure(Writer):
     def _value(self, term: Term) -> str:
         if type(term) is Var:
             return self._quoted(term)
-        if type(term) is Struct and term.functor.internal and all(map(self._is_given, term.args)):
-            function = self._known.builtins.functions.get(term.functor.name)
-            if function and term.functor.arity in function.arities and Quoted not in function.hints:
-                args = tuple_of(map(self._value, term.args))
-                return self._temp(f"solver.compute({self._constant(term.functor)}, {args})")
+        if type(term) is Struct and (function := self._builtin(term, is_goal=False)):
+            return self._temp(self._run(function, term.args))
         return super()._value(term)
+
+    def _builtin(self, term: Struct, is_goal: bool) -> Builtin | None:
+        """The built-in for a call, if the procedure can compute the arguments and run it itself."""
+        if term.functor.internal and all(_is_pattern(a) or self._is_given(a) for a in term.args):
+            return self._known.builtins.plain(term.functor.name, len(term.args), is_goal)
+        return None
+
+    def _run(self, builtin: Builtin, args: Sequence[Term]) -> str:
+        return f"{self._constant(builtin.call)}(None, {tuple_of(map(self._value, args))}, None)"
 
     def _match(self, pattern: Term, value: str) -> None:
         """Unify a pattern with a constant."""
@@ -253,13 +259,21 @@ class _Procedure(Writer):
         outputs = self._needed(goal, later)
         free = [self._temp(self._quoted(var)) for var in outputs]
         if type(goal) is Struct and goal.functor.internal:
-            args = tuple_of(map(self._quoted, goal.args))
-            self._open(f"for _ in perform(solver, {self._constant(goal)}, {args}):")
+            self._open(f"for _ in answers(solver, {self._spend(goal)}, {self._outcome(goal)}):")
         else:
             self._open(f"for _ in solver.solve({self._quoted(goal)}, exhaustive):")
         for var, name in zip(outputs, free, strict=True):
             self._assign(var, f"settle({name})")
         return outputs
+
+    def _outcome(self, goal: Struct) -> str:
+        """As ``Solver.outcome``."""
+        if (builtin := self._builtin(goal, is_goal=True)) is None:
+            args = tuple_of(map(self._quoted, goal.args))
+            return f"solver.outcome({self._constant(goal.functor)}, {args})"
+        if builtin.is_function:
+            return f"({self._value(goal.args[-1])}, {self._run(builtin, goal.args[:-1])})"
+        return self._run(builtin, goal.args)
 
     def _equate(self, goal: Struct, later: Sequence[Term]) -> Sequence[Var]:
         left, right = goal.args
@@ -285,16 +299,18 @@ class _Procedure(Writer):
         return self._solve(goal, later)
 
     def _inputs(self, goal: Struct, mask: Mask) -> dict[int, str]:
-        if not all(_is_pattern(goal.args[at]) for at in mask):
+        is_absent = goal.functor not in self._known.base.tables
+        if is_absent and not all(_is_pattern(goal.args[at]) for at in mask):
             # Without a table the solver computes no argument, and so meets no error in one.
             self._require(f"solver.table({self._constant(goal.functor)})")
         return {at: self._value(goal.args[at]) for at in mask}
 
     def _call(self, goal: Struct, mask: Mask) -> Sequence[Var]:
         """Call another table's procedure."""
+        self._spend(goal)
         outputs = {at: var for var, at in self._outputs(goal.args).items()}
         args = self._inputs(goal, mask) | {at: self._namesake(var) for at, var in outputs.items()}
-        given = f"{self._constant(goal)}, {mask}, {tuple_of(args[at] for at in sorted(args))}"
+        given = f"{self._constant(goal.functor)}, {mask}, {tuple_of(map(args.__getitem__, sorted(args)))}"
         targets = tuple_of(
             self._local(outputs[at]) if at in outputs else "_" for at in sorted(args)
         )
@@ -309,7 +325,7 @@ class _Procedure(Writer):
         with self._branch(f"if {rows} is None:"):
             self._leave([goal, *later])
         self._open(f"for fact in {rows}:")
-        self._line(f"solver.spend({self._constant(goal)})")
+        self._spend(goal)
         fact = self._temp("fact") if goal.annots else "fact"
         patterns = {f"{fact}.args[{at}]": a for at, a in enumerate(goal.args) if at not in mask}
         if goal.annots:

@@ -139,11 +139,6 @@ class _Part(Writer):
     def _then(self, later: Sequence[Term]) -> str:
         return f"({self._goal(later)}, rest)" if later else "rest"
 
-    def _spend(self, goal: Struct) -> str:
-        name = self._constant(goal)
-        self._line(f"solver.spend({name})")
-        return name
-
     def _relate(self, goal: Struct) -> None:
         self._spend(goal)
         name, (one, other) = goal.functor.name, goal.args

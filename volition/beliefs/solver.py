@@ -45,7 +45,7 @@ from typing import Any, Final, Literal, TypeVar
 from volition.beliefs.arithmetic import calculate, relate
 from volition.beliefs.background import Background
 from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
-from volition.beliefs.builtins import Builtin, Builtins, Match
+from volition.beliefs.builtins import Builtin, Builtins, Match, Outcome
 from volition.beliefs.calls import MAX_NESTING, instances, reduce_call
 from volition.beliefs.goals import DEAD, CompiledGoal, Dead, Negation, NegationFails, Next
 from volition.beliefs.goals import Goals as Goals
@@ -140,12 +140,12 @@ class Solver:
 
     def spend(self, doing: Term | None = None) -> None:
         """Take one step of the budget."""
-        self.fuel -= 1
-        if self.fuel < 0:
+        self.fuel = fuel = self.fuel - 1
+        if fuel < 0:
             where = "" if doing is None else f", last in {brief(doing, 60)}"
             message = f"a query took more than {self.limit:,} steps{where}; does a rule never end?"
             raise OutOfFuel("limit_exceeded", message)
-        if not self.fuel % _PACE_EVERY:
+        if not fuel % _PACE_EVERY:
             METER.total += _PACE_EVERY * STEP
             self.background.pace(_PACE_EVERY * STEP)
 
@@ -322,7 +322,7 @@ class Solver:
         if functor.is_predicate:
             return self._literal(goal, rest)
         if functor.internal:
-            return self.internal(goal, goal.args, rest)
+            return self.conclude(goal, self.outcome(goal.functor, goal.args), rest)
         if functor in OPEN_LITERALS:
             return self._open_literal(goal, rest)
         if functor.ns == SYNTAX and functor.name == "&":
@@ -455,22 +455,17 @@ class Solver:
             self._parts_by_builtin[builtin.run] = parts
         return builtin.call(parts, args, self.evaluate)
 
-    def compute(self, functor: Functor, args: Key) -> Term:
-        """A function's result, in a search that is running. An unknown one stays as it is."""
-        builtin = self.builtins.function(functor.name, len(args))
-        result: Term = self._call(builtin, args) if builtin else resolve(Struct(functor, args))
-        return result
-
-    def internal(self, goal: Struct, args: Key, rest: Goals) -> Next:
-        """As ``step`` on an internal action, with these arguments in place of its own."""
-        builtin = self.builtins.action(goal.functor.name, len(args))
+    def outcome(self, functor: Functor, args: Key) -> Any:
+        """Run an internal action."""
+        builtin = self.builtins.action(functor.name, len(args))
         if builtin is None:
-            raise Failure("ia_failed", f"there is no internal action {goal.functor!r}")
-        outcome: Any
+            raise Failure("ia_failed", f"there is no internal action {functor!r}")
         if builtin.is_function:
-            outcome = (self.evaluate(args[-1]), self._call(builtin, args[:-1]))
-        else:
-            outcome = self._call(builtin, args)
+            return self.evaluate(args[-1]), self._call(builtin, args[:-1])
+        return self._call(builtin, args)
+
+    def conclude(self, goal: Struct, outcome: Outcome, rest: Goals) -> Next:
+        """What is left to prove after an internal action has had this outcome."""
         if outcome is True or outcome is None:  # Asking whether it is an iterator is slow.
             return rest
         if outcome is False:
