@@ -22,7 +22,7 @@ from volition.beliefs.base import Belief, Key, Mask, Table, picker
 from volition.beliefs.builtins import Outcome
 from volition.beliefs.code_writer import can_compile, linker
 from volition.beliefs.goals import DEAD, Code, Goals, Negation
-from volition.beliefs.procedure_compiler import Known, write_procedure
+from volition.beliefs.procedure_compiler import MAX_DEPTH, Subject, write_procedure
 from volition.beliefs.rule_compiler import write_rule
 from volition.terms.model import (
     SCALARS,
@@ -42,10 +42,8 @@ from volition.terms.work import free_of_charge
 if TYPE_CHECKING:
     from volition.beliefs.solver import Solver
 
-MAX_DEPTH: Final = 64
-"""Procedures that may be running inside each other."""
 MAX_NESTING: Final = 3
-"""Each search inside another, as for ``.findall``, starts that count again. So only so many may."""
+"""A search inside another, as for ``.findall``, starts again at depth 0. So only so many may."""
 _FEW_CLAUSES: Final = 4
 """Looking through this many rows is quicker than asking an index."""
 _UNNAMED: Final = (Var(),)
@@ -63,7 +61,9 @@ def reduce_call(
     if not is_deep and (mask := _mask_of(args)) is not None:
         view = solver.background.view
         if table.rule_count and _procedure(solver, view.of(table) if view else table, mask):
-            return _bindings(solver, args, call(solver, goal.functor, mask, args, 0, exhaustive), rest)
+            return _bindings(
+                solver, args, call(solver, goal.functor, mask, args, 0, exhaustive), rest
+            )
     rows: Any
     is_direct = solver.reads is None and solver.background.view is None and not solver.is_overlaid
     if is_direct and len(table.rows) <= _FEW_CLAUSES:
@@ -267,7 +267,7 @@ _link: Final = linker(
 def _procedure(solver: Solver, table: Table, mask: Mask) -> Callable[..., Iterator[Key]] | None:
     if mask not in table.procedures:
         with free_of_charge():  # The rules could change during a pause.
-            source = write_procedure(table, mask, Known(solver.base, solver.builtins))
+            source = write_procedure(Subject(table, mask, solver.base, solver.builtins))
         table.procedures[mask] = None if source is None else _link(source)
     return table.procedures[mask]
 

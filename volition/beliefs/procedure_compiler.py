@@ -47,28 +47,35 @@ from volition.terms.model import FALSE, NIL, TRUE, Cons, Struct, Term, Var, is_c
 from volition.terms.syntax import conjuncts, form_name
 from volition.terms.unification import variables
 
+MAX_DEPTH: Final = 64
+"""Procedures that may be running inside each other."""
 MAX_RULES: Final = 24
 """A procedure picks a row's code by comparing it with each rule in turn."""
 MAX_BLOCKS: Final = 16
 """Python allows 20 nested loops. A longer body leaves its rest to the solver."""
 
 
-class Known(NamedTuple):
-    """What the compiler may consult. The code checks at run time whatever can change."""
+class Subject(NamedTuple):
+    """The procedure that is being written."""
 
+    table: Table
+    mask: Mask
+    """The positions of the arguments that its calls give."""
     base: BeliefBase
+    """Consulted to pick each literal's quick form. The code checks again whatever can change."""
     builtins: Builtins
 
 
-def write_procedure(table: Table, mask: Mask, known: Known) -> Source | None:
-    """The source for calls that give the arguments in ``mask``, or None if they need a search."""
+def write_procedure(subject: Subject) -> Source | None:
+    """The source of a procedure, or None if such calls need a search."""
+    table, mask = subject.table, subject.mask
     if table.derive or table.rule_count > MAX_RULES:
         return None
     rules = [row for row in table.rows if not row.is_ground_fact]
     if not all(can_compile(r) and all(_is_pattern(r.args[at]) for at in mask) for r in rules):
         return None
     source = Source()
-    _Procedure(source, known, ("rows", "args"), (), None).choose_row(table, mask)
+    _Procedure(source, subject, ("rows", "args"), (), None).choose_row()
     return source
 
 
@@ -78,20 +85,21 @@ class _Procedure(Writer):
     def __init__(
         self,
         source: Source,
-        known: Known,
+        subject: Subject,
         parameters: Sequence[str],
         seen: Sequence[Var],
         answer: Sequence[Term] | None,
     ) -> None:
         super().__init__(source, ", ".join(["solver", *parameters, "depth", "exhaustive"]), seen)
-        self._known = known
+        self._subject = subject
         self._answer = answer
         """What to yield for each proof. With None, the function returns True at the first."""
         self._namesakes: dict[Var, str] = {}
         """For each variable that stands for one of the caller's, the local that holds that one."""
 
-    def choose_row(self, table: Table, mask: Mask) -> None:
+    def choose_row(self) -> None:
         """Write the loop over the rows, with a branch for each rule and one for the facts."""
+        table, mask = self._subject.table, self._subject.mask
         args = [Var() for _ in range(table.functor.arity)]
         names = [self._local(arg) for arg in args]
         self._line(f"{tuple_of(names)} = args")
@@ -143,7 +151,7 @@ class _Procedure(Writer):
     def _builtin(self, term: Struct, is_goal: bool) -> Builtin | None:
         """The built-in for a call, if the procedure can compute the arguments and run it itself."""
         if term.functor.internal and all(_is_pattern(a) or self._is_given(a) for a in term.args):
-            return self._known.builtins.plain(term.functor.name, len(term.args), is_goal)
+            return self._subject.builtins.plain(term.functor.name, len(term.args), is_goal)
         return None
 
     def _run(self, builtin: Builtin, args: Sequence[Term]) -> str:
@@ -248,7 +256,7 @@ class _Procedure(Writer):
         given = [var for var in variables(*goals) if var in self._seen]
         namesakes = {v: name for v, name in self._namesakes.items() if v not in self._seen}
         values = [*map(self._local, given), *namesakes.values()]
-        helper = _Procedure(self._source, self._known, values, given, answer)
+        helper = _Procedure(self._source, self._subject, values, given, answer)
         helper._namesakes = namesakes
         with helper._branch("for _ in (0,):"):
             helper._prove(goals)
@@ -289,7 +297,7 @@ class _Procedure(Writer):
     def _literal(self, goal: Struct, later: Sequence[Term]) -> Sequence[Var]:
         mask = tuple(at for at, arg in enumerate(goal.args) if self._is_given(arg))
         others = [arg for at, arg in enumerate(goal.args) if at not in mask]
-        table = self._known.base.tables.get(goal.functor)
+        table = self._subject.base.tables.get(goal.functor)
         if table and table.rule_count:
             if not goal.annots and len(self._outputs(goal.args)) == len(others):
                 return self._call(goal, mask)
@@ -299,22 +307,28 @@ class _Procedure(Writer):
         return self._solve(goal, later)
 
     def _inputs(self, goal: Struct, mask: Mask) -> dict[int, str]:
-        is_absent = goal.functor not in self._known.base.tables
+        is_absent = goal.functor not in self._subject.base.tables
         if is_absent and not all(_is_pattern(goal.args[at]) for at in mask):
             # Without a table the solver computes no argument, and so meets no error in one.
             self._require(f"solver.table({self._constant(goal.functor)})")
         return {at: self._value(goal.args[at]) for at in mask}
 
     def _call(self, goal: Struct, mask: Mask) -> Sequence[Var]:
-        """Call another table's procedure."""
+        """Call a procedure."""
         self._spend(goal)
         outputs = {at: var for var, at in self._outputs(goal.args).items()}
-        args = self._inputs(goal, mask) | {at: self._namesake(var) for at, var in outputs.items()}
-        given = f"{self._constant(goal.functor)}, {mask}, {tuple_of(map(args.__getitem__, sorted(args)))}"
-        targets = tuple_of(
-            self._local(outputs[at]) if at in outputs else "_" for at in sorted(args)
-        )
-        self._open(f"for {targets} in call(solver, {given}, depth, exhaustive):")
+        given = self._inputs(goal, mask) | {at: self._namesake(var) for at, var in outputs.items()}
+        args = self._temp(tuple_of(given[at] for at in sorted(given)))
+        answers = f"call(solver, {self._constant(goal.functor)}, {mask}, {args}, depth, exhaustive)"
+        table = self._subject.table
+        if self.name == "part0" and (goal.functor, mask) == (table.functor, self._subject.mask):
+            # A change during a query gives the table new ``rows``, so the same ones need no lookup.
+            is_same = f"rows is {self._constant(table)}.rows and depth < {MAX_DEPTH}"
+            answers = (
+                f"part0(solver, rows, {args}, depth + 1, exhaustive) if {is_same} else {answers}"
+            )
+        targets = [self._local(outputs[at]) if at in outputs else "_" for at in sorted(given)]
+        self._open(f"for {tuple_of(targets)} in {answers}:")
         self._seen.update(outputs.values())
         return list(outputs.values())
 
