@@ -204,6 +204,12 @@ def test_a_procedure_follows_changes_to_its_own_rules_and_to_those_that_it_calls
     assert after("-d(1)") == [9, 1, 2, 3, 7]
 
 
+@pytest.mark.parametrize("asking", ["?(.findall(S, sum(3, S), L))", ".findall(S, sum(3, S), L)"])
+def test_a_rule_that_adds_to_its_own_table_goes_on_over_the_rows_that_it_began_with(asking):
+    rules = "sum(0, 0).  sum(N, S) :- N > 0 & sum(N - 1, T) & S = T + N & .assertz(sum(N, S))."
+    assert Agent(f"{rules} !go. +!go <- {asking}; .print(L).").output == "[6]\n"
+
+
 @pytest.mark.parametrize(
     ("clauses", "query", "answers"),
     [

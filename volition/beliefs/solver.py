@@ -46,7 +46,7 @@ from volition.beliefs.arithmetic import calculate, relate
 from volition.beliefs.background import Background
 from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
 from volition.beliefs.builtins import Builtin, Builtins, Match, Outcome
-from volition.beliefs.calls import MAX_NESTING, instances, reduce_call
+from volition.beliefs.calls import MAX_NESTING, Answer, instances, reduce_call
 from volition.beliefs.goals import DEAD, CompiledGoal, Dead, Negation, NegationFails, Next
 from volition.beliefs.goals import Goals as Goals
 from volition.beliefs.loop_check import FIRST_CHECK, CallTracker, Mark, OutOfFuel, RuleCall
@@ -488,7 +488,7 @@ class Solver:
                 yield rest
             undo(self.trail, mark)
 
-    def facts(self, table: Table, mask: Mask, key: Key) -> Iterable[Belief]:
+    def facts(self, table: Table, mask: Mask, key: Key) -> Iterable[Belief | Answer]:
         """For compiled plans: each answer to a literal with these arguments, and the rest free."""
         if view := self.background.view:
             table = view.of(table)

@@ -1,6 +1,6 @@
 """What the internal actions in this package share."""
 
-from volition.beliefs.base import Table
+from volition.beliefs.base import FEW, Table
 from volition.beliefs.solver import Solver
 from volition.plans.parser import parse_term
 from volition.plans.program import LoadError
@@ -30,7 +30,8 @@ class CurrentStep:
         """Likewise for a change of beliefs, which Jason allows in a condition too."""
         if self._solver.reads is not None:
             raise Failure("ia_failed", "a watched condition cannot change beliefs")
-        if not self._scheduler.performing:
+        # A step such as ``.findall`` has a search too, whose rules read a small table whole.
+        if not self._scheduler.performing or (self._solver.nesting and len(table.rows) <= FEW):
             table.detach()
         return self._prepare()
 
