@@ -391,7 +391,10 @@ class VirtualAgent:
         except AssertionError as error:
             if not error.args:  # This one is a fault of the runtime's.
                 raise
-            raise AssertionError(account(str(error), self._host)) from None
+            raise AssertionError(self._account(str(error))) from None
+
+    def _account(self, headline: str) -> str:
+        return account(headline, self._host)
 
 
 def _changeable(text: str) -> Struct:

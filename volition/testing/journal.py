@@ -47,6 +47,8 @@ class Journal(list[Entry]):
         self.clock = clock
         self._creator = creator
         self._prefix = prefix
+        self.is_terse = False
+        """Whether only calls, warnings and errors are read, so that no other text need be made."""
 
     def add(
         self,
@@ -63,11 +65,13 @@ class Journal(list[Entry]):
 
     def note(self, text: str) -> None:
         """Record something that the test does."""
-        self.add("test", text)
+        if not self.is_terse:
+            self.add("test", text)
 
     def log(self, log: Log) -> None:
         """Record a line of the agent's log, which may report the end of a declared goal."""
-        self.add(_ENDS.get(log.event, "log"), log_line(log), log.goal)
+        if not self.is_terse or log.level in ("warning", "error"):
+            self.add(_ENDS.get(log.event, "log"), log_line(log), log.goal)
 
     @contextmanager
     def capturing(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from math import inf
 from typing import Any, Final, Protocol
 
@@ -83,7 +84,7 @@ class ProjectHost(VirtualHost):
         """Start afresh. A project stores nothing."""
         now, around = self._clock.now, self._around
         core = self.core = Mind(
-            self.program, self.world, now=now, wall=now, seed=self._seed, durable=around.is_traced
+            self.program, self.world, now=now, wall=now, seed=self.seed, durable=around.is_traced
         )
         core.directory.meet_all(around.living)
         Senses(core.context, core.revision, core.events)
@@ -148,11 +149,13 @@ class ProjectHost(VirtualHost):
             self._ready[self] = None
         elif context.timers.due and (due := core.next_due) is not None and due < self._alarm:
             self._alarm = due
-            self._clock.later(due - now, self._ring)
+            self._clock.later(due - now, partial(self._ring, due))
 
-    def _ring(self) -> None:
+    def _ring(self, due: float) -> None:
+        if due != self._alarm:  # An earlier one was set since, and has rung.
+            return
         # The clock adds a delay to the time since the start, which can round to just before.
-        self._clock.elapsed = max(self._clock.elapsed, self._alarm - self._clock.start)
+        self._clock.elapsed = max(self._clock.elapsed, due - self._clock.start)
         self._alarm = inf
         self._ready[self] = None
 

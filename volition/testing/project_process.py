@@ -25,9 +25,10 @@ from volition.social.messages import Message
 from volition.testing.journal import Journal
 from volition.testing.project_host import ProjectHost
 from volition.testing.scripts import Script
+from volition.testing.turn_order import TurnOrder
 from volition.testing.virtual_clock import VirtualClock
 from volition.testing.virtual_host import VirtualHost
-from volition.testing.virtual_process import VirtualProcess
+from volition.testing.virtual_process import BROKEN_WORLD, VirtualProcess
 from volition.worlds.mas2j import MAX_AGENTS
 from volition.worlds.stage import Request, Stage
 
@@ -54,6 +55,7 @@ class ProjectProcess(VirtualProcess):
         *,
         outlet: Outlet | None = None,
         traced: bool = False,
+        shuffle: bool = False,
     ) -> None:
         project.require_no_errors()
         self.project = project
@@ -77,6 +79,7 @@ class ProjectProcess(VirtualProcess):
         self._reads_directory: dict[int, bool] = {}
         self._outlet, self._random, self._busy_turns = outlet, random.Random(seed), 0
         super().__init__(project.agents, start)
+        self._order = TurnOrder(seed) if shuffle else None
         random.seed(seed)  # An environment may draw from the module itself.
         self.stage = Stage(project.world, self, seed) if project.world else None
 
@@ -106,14 +109,23 @@ class ProjectProcess(VirtualProcess):
 
     def round(self) -> None:
         """Do the jobs that are due, read the percepts, and give each agent with work a turn."""
+        if self.between_rounds:
+            self.between_rounds()
         self.clock.run_jobs(self.clock.now)
         if self.stage and self.stage.is_stale:
             self.stage.sense()
         hosts = list(self.ready)
-        self.ready.clear()
+        if self._order:
+            for host in (hosts := self._order.pick(hosts)):
+                del self.ready[host]
+        else:
+            self.ready.clear()
         self._busy_turns += len(hosts) or 1
         for host in hosts:
             host.work()
+        # At once, since the agents may never all be idle, and the account is of this moment.
+        if self.is_tested and any(host.violations for host in hosts):
+            self._judge()
 
     def settle(self) -> None:
         """Take rounds until all are idle, or have shown that they never will be."""
@@ -122,10 +134,13 @@ class ProjectProcess(VirtualProcess):
         self.advance(0)
         for _ in range(LEAST_ROUNDS if self.is_busy else 0):
             self.round()
+        self._judge()
+
+    def _judge(self) -> None:
         if faults := "\n".join(map(str, self.faults)):
             self.faults = []
-            raise AssertionError(f"the environment has a mistake:\n{faults}")
-        self._judge()
+            raise AssertionError(f"{BROKEN_WORLD}:\n{faults}")
+        super()._judge()
 
     def advance(self, length: float) -> None:
         """Jump from each job to the next. With no end, stop when nothing more can happen."""
@@ -206,7 +221,9 @@ class ProjectProcess(VirtualProcess):
             self.post(creator, Started(effect.id, effect.name, str(error)))
             return
         journal = Journal(self.clock, self.hosts[creator].journal, f"[{effect.name}] ")
-        self._start(child := self._add(*files, journal))
+        self.on_new_host(child := self._add(*files, journal))
+        self._start(child)
+        child.scripts.tools |= self.hosts[creator].scripts.tools
         if effect.copy:
             child.post(Reload(effect.copy, is_copy=True))
             self._follow_directory(child)
@@ -244,9 +261,7 @@ class ProjectProcess(VirtualProcess):
         """Log a fault of the environment's."""
         self.faults.append(problem)
         where = f"{problem.place.source.name}:{problem.place.line}"
-        line = Log(
-            "error", "the environment has a mistake", {"at": where, "cause": problem.message}
-        )
+        line = Log("error", BROKEN_WORLD, {"at": where, "cause": problem.message})
         journals = [host.journal for host in self.hosts.values()]
         for journal in [self._outlet("", self.clock)] if self._outlet else journals:
             journal.log(line)

@@ -31,10 +31,14 @@ def run_scenario(path: str | PathLike[str], agent: str | PathLike[str] | None = 
 def cast(scenario: Scenario, agent: Path) -> tuple[VirtualAgent, VirtualSociety | None]:
     """The agent that the first steps are for, and the scenario's ``agents`` if it names any."""
     if not (scenario.agents or project_at(agent)):
-        return VirtualAgent(agent, start=scenario.start), None
+        alone = VirtualAgent(agent, start=scenario.start)
+        alone._process.vary(scenario.seed, scenario.shuffle)
+        return alone, None
     home = agent.parent if agent.is_file() else agent
     paths = [normpath(home / path) for path in scenario.agents] or [str(agent)]
-    society = VirtualSociety(paths, start=scenario.start)
+    society = VirtualSociety(
+        paths, start=scenario.start, seed=scenario.seed, shuffle=scenario.shuffle
+    )
     return society[next(iter(society._process.hosts))], society
 
 

@@ -13,6 +13,7 @@ from volition.percepts.topics import check_topic
 from volition.settings import Mistake, Settings, read_duration
 from volition.terms.durations import parse_time_of_day
 
+MAX_SEED: Final = 2**32
 START: Final = datetime(2027, 1, 14, 12)
 """Noon on a Thursday, far from a change of the clocks."""
 
@@ -269,4 +270,7 @@ class Scenario(Table):
     """Without an offset, it is in the agent's time zone."""
     agents: Texts = ()
     """Paths of agents that run together, from the folder that holds ``tests``."""
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 1
+    shuffle: bool = False
+    """Whether several agents take their turns in an order that the seed decides."""
     steps: Steps

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Final, TypeVar
 
@@ -93,6 +94,11 @@ def _follow(script: Script, id: int, error: str) -> tuple[float, CallResult]:
 
 
 def _finish(work: Coroutine[Any, Any, T]) -> T:
-    """On another thread, since an async test has an event loop running on this one."""
+    """On another thread if, as in an async test, an event loop is running on this one."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        with closing(asyncio.new_event_loop()) as loop:
+            return loop.run_until_complete(work)
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(asyncio.run, work).result()

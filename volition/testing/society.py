@@ -23,6 +23,7 @@ class VirtualSociety:
 
     ``society[name]`` is one of them, or one that they have created, as a ``VirtualAgent``. They all
     start at the first step on any, and a step returns once all have done what they can.
+    ``seed`` decides their random draws and, with ``shuffle``, the order of their turns.
     """
 
     def __init__(
@@ -31,6 +32,8 @@ class VirtualSociety:
         *,
         start: datetime | None = None,
         tools: Iterable[Callable[..., Any] | Builtin] = (),
+        seed: int = 1,
+        shuffle: bool = False,
     ) -> None:
         if isinstance(paths, str | PathLike):
             paths = [paths]
@@ -41,7 +44,12 @@ class VirtualSociety:
         if self._project:
             if len(named) > 1:
                 raise Mistake("a project runs without other agents")
-            self._process: VirtualProcess = self._project_process(self._project, start, tools)
+            from volition.agent.project import Project
+            from volition.testing.project_process import ProjectProcess
+
+            run = ProjectProcess(Project(self._project, tools), start, seed, shuffle=shuffle)
+            self._environment = run.stage.world if run.stage else None
+            self._process: VirtualProcess = run
             return
         places: list[Path | AgentLocation] = []
         for path in named:
@@ -50,16 +58,7 @@ class VirtualSociety:
             raise Mistake("a society needs at least one agent")
         tools = list(tools)
         self._process = VirtualProcess([load(place, tools) for place in places], start)
-
-    def _project_process(
-        self, path: Path, start: datetime | None, tools: Iterable[Callable[..., Any] | Builtin]
-    ) -> VirtualProcess:
-        from volition.agent.project import Project
-        from volition.testing.project_process import ProjectProcess
-
-        process = ProjectProcess(Project(path, tools), start)
-        self._environment = process.stage.world if process.stage else None
-        return process
+        self._process.vary(seed, shuffle)
 
     @property
     def environment(self) -> Any:

@@ -71,7 +71,7 @@ class VirtualHost(MemoryHost):
         """How many more commits that leave work in hand come before it is to be restarted."""
         self._clock = clock
         self._stop_all = stop_all
-        self._seed = seed
+        self.seed = seed
         self._join = partial(LocalEndpoint, self.name, config, network)
         self._endpoint = self._join()
         self.link: VirtualLink | None = None
@@ -98,7 +98,7 @@ class VirtualHost(MemoryHost):
         if self._endpoint.dismissed:
             self._endpoint = self._join()
         self.halted, self._is_new = False, True
-        core = self.boot(self._clock.now, self._clock.now, self._seed)
+        core = self.boot(self._clock.now, self._clock.now, self.seed)
         self.missed.attach(core)
         if self.devices:
             self.devices.introduce(core)
@@ -210,8 +210,14 @@ class VirtualHost(MemoryHost):
 
     def commit(self) -> None:
         """First note which plans have run."""
-        core, self._is_new = self._core, False
+        self._is_new = False
         self.commits += 1
+        self.note_plans()
+        super().commit()
+
+    def note_plans(self) -> None:
+        """Add to ``ran`` the plans that have run since the last commit."""
+        core = self._core
         running = [
             f.plan
             for intention in core.scheduler.unsaved.values()
@@ -219,15 +225,15 @@ class VirtualHost(MemoryHost):
             for f in intention.frames()
         ]
         self.ran.update(plan.where for plan in (*core.stored_plans.used, *running))
-        super().commit()
 
     # Its effects
 
     def publish(self, effect: effects.Publish) -> None:
         """Route it as the daemon does."""
         action = self._core.outbox.messages[effect.id].action
-        text = f"{brief(action)} publishes {effect.topic}: {effect.payload}"
-        self.journal.add("action", text, action, effect, effect.id)
+        if not self.journal.is_terse:
+            text = f"{brief(action)} publishes {effect.topic}: {effect.payload}"
+            self.journal.add("action", text, action, effect, effect.id)
         with self.journal.capturing():
             self._endpoint.publish(effect)
         if self.devices and self.reachable:
@@ -237,7 +243,8 @@ class VirtualHost(MemoryHost):
         """Follow the tool's script."""
         namespace, _, bare = effect.name.rpartition("::")
         call = struct(bare, *effect.args, ns=namespace or DEFAULT)
-        self.journal.add("call", f"calls {brief(call)}", call, id=effect.id)
+        text = "" if self.journal.is_terse else f"calls {brief(call)}"
+        self.journal.add("call", text, call, id=effect.id)
         self._reply(*self.scripts.call(effect))
 
     def print(self, effect: effects.Print) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from math import inf
 from pathlib import Path
 from typing import Any, Final
 
@@ -15,6 +16,7 @@ from volition.runtime.effects import Create
 from volition.runtime.inputs import Started
 from volition.testing.journal import Journal
 from volition.testing.scenario import START
+from volition.testing.turn_order import TurnOrder
 from volition.testing.virtual_broker import VirtualBroker
 from volition.testing.virtual_clock import VirtualClock
 from volition.testing.virtual_host import VirtualHost
@@ -22,6 +24,8 @@ from volition.testing.virtual_host import VirtualHost
 MAX_CYCLES: Final = 20_000
 """An agent that is busy for this many cycles at one instant would never let the clock move."""
 RESTLESS: Final = "is still busy"
+BROKEN_WORLD: Final = "the environment has a mistake"
+_AGENTS_PER_SEED: Final = 1_000_000
 
 
 def load(
@@ -37,6 +41,11 @@ def load(
     return definition, program
 
 
+def load_created(name: str, file: str) -> tuple[Definition, Program]:
+    """The files of an agent that a plan creates."""
+    return load(require_plan_file(file), name=name)
+
+
 class VirtualProcess:
     """A ``start`` with no offset is in the first agent's time zone."""
 
@@ -49,6 +58,12 @@ class VirtualProcess:
         """How many steps the test has taken, so that checks with none between share a window."""
         self.between_commits: Callable[[VirtualHost], None] | None = None
         """Is told of each commit that leaves work in hand."""
+        self.between_rounds: Callable[[], None] | None = None
+        """Is called before each round of turns, and may raise to cut a long step short."""
+        self.on_new_host: Callable[[VirtualHost], None] = lambda host: None
+        """Is told of each agent that a plan creates, before it starts."""
+        self.load_created = load_created
+        self._order: TurnOrder | None = None
         self._network = LocalNetwork(self._create)
         self._brokers: dict[tuple[str, int], VirtualBroker] = defaultdict(VirtualBroker)
         self._created: dict[str, list[VirtualHost]] = defaultdict(list)
@@ -57,13 +72,25 @@ class VirtualProcess:
         for definition, program in agents:
             self._add(definition, program, Journal(self.clock))
 
+    def vary(self, seed: int, shuffle: bool) -> None:
+        """Before the start, choose the agents' random draws and, if ``shuffle``, their turns."""
+        self._order = TurnOrder(seed) if shuffle else None
+        self._seed = (seed - 1) * _AGENTS_PER_SEED
+        for host in self.hosts.values():
+            host.seed = self._seed = self._seed + 1
+
     def start(self) -> None:
         """Start the agents, unless that has been done."""
         if not self._started:
             self._started = True
-            for host in list(self.hosts.values()):
-                host.start()
+            self.boot()
             self.settle()
+
+    def boot(self) -> None:
+        """The first half of ``start``: make the agents' cores, which take no step yet."""
+        for host in list(self.hosts.values()):
+            if host.core is None:
+                host.start()
 
     def kill(self, host: VirtualHost) -> None:
         """Kill an agent and, as the end of their process would, those that it has created."""
@@ -77,8 +104,7 @@ class VirtualProcess:
         clock = self.clock
         end = clock.elapsed + length
         while clock.elapsed < end:
-            cores = [core for host in self.hosts.values() if (core := host.running_core)]
-            timers = (due for core in cores if (due := core.next_due) is not None)
+            timers = [self._next_due(host) for host in self.hosts.values()]
             time = min(clock.start + end, clock.next_due, *timers)
             clock.elapsed = end if time >= clock.start + end else time - clock.start
             for host in self.hosts.values():
@@ -87,11 +113,17 @@ class VirtualProcess:
             clock.run_jobs(until=time)
             self.settle()
 
+    def _next_due(self, host: VirtualHost) -> float:
+        core = host.running_core
+        return inf if core is None or (due := core.next_due) is None else due
+
     def settle(self) -> None:
         """Let the agents take turns until nothing is left to do at this instant."""
         busy = list(self.hosts.values())
         for _ in range(MAX_CYCLES + 3 * sum(len(host.inbox) for host in busy)):
-            for host in busy:
+            if self.between_rounds:
+                self.between_rounds()
+            for host in self._order.pick(busy) if self._order else busy:
                 commits = host.commits
                 host.work()
                 if host.commits > commits:
@@ -150,11 +182,12 @@ class VirtualProcess:
     def _create(self, creator: LocalEndpoint, effect: Create) -> None:
         journal = Journal(self.clock, self.hosts[creator.name].journal, f"[{effect.name}] ")
         try:
-            child = self._add(*load(require_plan_file(effect.file), name=effect.name), journal)
+            child = self._add(*self.load_created(effect.name, effect.file), journal)
         except (LoadError, ValueError, OSError) as error:
             creator.post(Started(effect.id, effect.name, str(error)))
             return
         self._created[creator.name].append(child)
+        self.on_new_host(child)
         child.start()
         creator.post(Started(effect.id, effect.name))
 
