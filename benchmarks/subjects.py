@@ -20,6 +20,8 @@ def example_paths(folder):
     """What ``volition run`` is given for an example."""
     if (folder / "agent.toml").exists():
         return [folder]
+    if projects := sorted(folder.glob("*.mas2j")):
+        return projects[:1]
     home = folder / "agents" if (folder / "agents").exists() else folder
     return sorted(p for p in home.iterdir() if p.suffix == ".asl" or (p / "agent.toml").exists())
 

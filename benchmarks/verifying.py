@@ -19,7 +19,7 @@ from benchmarks.peers import print_table
 from benchmarks.subjects import EXAMPLES, MODULES, write_host
 from volition.plans.loader import SHIPPED
 from volition.testing import Verdict, VirtualSociety, run_scenario, verify
-from volition.testing.verification.model import Model
+from volition.testing.verification.model import AgentsModel
 
 WAITS = ("1s", "1m", "5m", "10m", "30m", "1h")
 
@@ -71,7 +71,7 @@ def by_verify(folder: Path, seconds: float) -> tuple[float | None, bool]:
 
 def at_random(folder: Path, seconds: float) -> float | None:
     began, draw = time.process_time(), Random(0)
-    worlds = Model([folder]).narrow.values()
+    worlds = AgentsModel([folder]).narrow.values()
     sources = [source.moves for world in worlds for source in world.sources]
     sources += [[(s,) for s in each] for world in worlds for each in world.scripts.values()]
     while time.process_time() - began < seconds:

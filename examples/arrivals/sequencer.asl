@@ -4,17 +4,16 @@
 fleet(4).
 separation(3).
 
+// Nobody is moved until all have announced their intentions for one wind, which is then complete.
 @[atomic]
-+intends(Wind, Slot)[source(Aircraft)] <-
++intends(Wind, Slot)[source(Aircraft)] : fleet(Size) <-
     +slot(Aircraft, Wind, Slot);
-    for (slot(Aircraft, W, S) & [W, S] \== [Wind, Slot]) { -slot(Aircraft, W, S) }.
+    for (slot(Aircraft, W, S) & [W, S] \== [Wind, Slot]) { -slot(Aircraft, W, S) };
+    if (.count(slot(_, Wind, _)) == Size) { +complete(Wind) } else { -complete(_) }.
 
 conflict(A, B, Wind) :-
     slot(A, Wind, First) & slot(B, Wind, Second) & A < B
     & separation(Gap) & math.abs(First - Second) < Gap.
-
-// Nobody is moved until all have announced their intentions for this wind.
-complete(Wind) :- slot(_, Wind, _) & fleet(Size) & .count(slot(_, Wind, _)) == Size.
 
 bdi::goal(separate(A, B, Wind))[retry("1s")].
 bdi::wanted(separate(A, B, Wind))   :- complete(Wind) & conflict(A, B, Wind).

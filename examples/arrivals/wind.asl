@@ -3,5 +3,7 @@
 
 westerly(0).
 
-+sequenced(0) <- .print("the wind rises to 40 knots"); -+westerly(40).
++sequenced(0) <- .wait("100ms"); .print("the wind rises to 40 knots"); -+westerly(40).
 +sequenced(40) <- .stopMAS.
+
+bdi::never(no_sequence(Wind)) :- bdi::held(westerly(Wind), "5m").

@@ -10,7 +10,7 @@ class Flat(Environment):
     def __init__(self, bags: int) -> None:
         self.bags = bags
         self.parcel = 0  # tea bags at the door
-        self.cup: str | None = None  # who holds the full cup
+        self.cups: set[str] = set()  # who holds a full cup
         self.drunk = 0
         self.grid = Grid(8, 5)
         for y in range(1, 5):
@@ -24,7 +24,7 @@ class Flat(Environment):
         return ["parcel"] if self.parcel else []  # Everyone hears the bell.
 
     def percepts(self, agent: str) -> list[str]:
-        seen = ["holding(tea)"] if self.cup == agent else []
+        seen = ["holding(tea)"] if agent in self.cups else []
         if agent == "robot":
             seen += [f"at({place})" for place in PLACES if self.is_at(agent, place)]
             if self.is_at(agent, "kitchen"):  # It sees the tin only from there.
@@ -44,21 +44,21 @@ class Flat(Environment):
         if not (self.is_at(agent, "kitchen") and self.bags):
             return False
         self.bags -= 1
-        self.cup = agent
+        self.cups.add(agent)
         return True
 
     @action
     def serve(self, agent: str) -> bool:
-        if not (self.is_at(agent, "sofa") and self.cup == agent):
+        if not (self.is_at(agent, "sofa") and agent in self.cups):
             return False
-        self.cup = "resident"
+        self.cups = self.cups - {agent} | {"resident"}
         return True
 
     @action
     def drink(self, agent: str) -> bool:
-        if self.cup != agent:
+        if agent not in self.cups:
             return False
-        self.cup = None
+        self.cups.remove(agent)
         self.drunk += 1
         return True
 

@@ -9,3 +9,5 @@
     .wait("2s"); drink;
     -+thirst(N - 1);
     !evening.
+
+bdi::never(kept_waiting(N)) :- bdi::held(thirst(N) & N > 0, "20s").

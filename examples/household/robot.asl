@@ -18,3 +18,8 @@
 
 +!at(Place) : at(Place).
 +!at(Place) <- step_towards(Place); .wait("200ms"); !at(Place).
+
+// What must never be so. `volition verify` searches for a run in which it is.
+bdi::never(tea_goes_cold) :- bdi::held(holding(tea), "5s").
+bdi::never(parcel_left_out) :- bdi::held(parcel, "5s").
+bdi::never(idle_at_an_empty_tin) :- bdi::held(bags(0) & not holding(tea), "5s").

@@ -48,3 +48,10 @@ leads :- .my_name(Me) & crew([Me | _]).
 known(Name, X + geo.east(Heading, Flown), Y + geo.south(Heading, Flown), Heading) :-
     track(Name, X, Y, Heading, When) & not gone(Name) &
     step(Now) & Now - When < 12 & Flown = 1.5 * (Now - When).
+
+// What must never be so. `volition verify` searches for a run in which it is.
+bdi::never(two_share(Role)) :- dealt(One, Role) & dealt(Other, Role) & One < Other.
+bdi::never(leaderless) :- bdi::held(leads & not role(lead), "500ms").
+bdi::never(without_orders) :- bdi::held(me(_, _, _) & not order(_), "1s").
+bdi::never(chases_a_ghost(Name)) :-
+    bdi::held((order(attack(Name)) | order(follow(Name, _, _))) & gone(Name), "1s").

@@ -102,6 +102,8 @@ def test_a_reload_adds_and_removes_properties(agent_with, tmp_path):
         ('bdi::last(fan("ON"))', "fan takes 2 arguments"),
         ('bdi::last(fan(_, "On"))', 'Did you mean "ON"?'),
         ("bdi::last(fan(_, on))", "can never hold"),
+        ('bdi::held(.intend(vnet), "1m")', "there is no goal vnet/0"),
+        ('mode("away").\nnever(y) :- mode("away")', "Write bdi::never."),
         ('dor(_, "open")', "nothing supplies dor/2"),
         ('door(_, "Open")', 'Did you mean "open"?'),
         ('mode("awya")', 'nothing gives mode/1 the value "awya"'),

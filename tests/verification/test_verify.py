@@ -1,6 +1,8 @@
 """volition verify: the faults that it finds, and what it says that it covered."""
 
 import json
+import time
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -10,9 +12,11 @@ from typer.testing import CliRunner
 from tests.verification.agents import FAN, folder_with
 from volition.cli import app
 from volition.plans.program import LoadError
-from volition.testing import run_scenario, verify
-from volition.testing.verification.life import Life
-from volition.testing.verification.model import Model
+from volition.testing import VirtualAgent, run_scenario, verify
+from volition.testing.society import Member
+from volition.testing.verification.life import OutOfTime
+from volition.testing.verification.model import AgentsModel
+from volition.testing.verification.rewindable_life import RewindableLife
 from volition.testing.verification.search import opening, random_walks
 from volition.testing.verification.steps import Step
 
@@ -126,7 +130,7 @@ FAULTS = {
 
 @pytest.fixture(autouse=True)
 def few_walks_after_every_state_is_covered(monkeypatch):
-    monkeypatch.setattr("volition.testing.verification.verifier.LAST_WALKS", 300)
+    monkeypatch.setattr("volition.testing.verification.agent_verification.LAST_WALKS", 300)
 
 
 def fails_as_a_scenario(folder, finding):
@@ -164,7 +168,7 @@ def test_a_small_agent_is_covered_whole_and_the_verdict_states_the_values(tmp_pa
 
 
 def test_states_differ_by_the_order_in_which_readings_arrived(tmp_path):
-    life = Life(Model([folder_with(tmp_path, "first(R) :- door(R, _).")]))
+    life = RewindableLife(AgentsModel([folder_with(tmp_path, "first(R) :- door(R, _).")]))
     digests = set()
     for rooms in ("ab", "ba", "aba"):
         life.unborn.restore()
@@ -177,10 +181,10 @@ def test_states_differ_by_the_order_in_which_readings_arrived(tmp_path):
 
 
 def test_every_state_is_not_said_of_an_agent_that_draws_lots(tmp_path):
-    plans = "!roll.\n+!roll <- .random(X); if (X < 0.001) { +bad }.\nbdi::never(x) :- bad."
+    plans = "!roll.\n+!roll <- .random(X); if (X < 0.000001) { +bad }.\nbdi::never(x) :- bad."
     verdict = verify(folder_with(tmp_path, plans, ""), transitions=100)
     assert verdict.ok and not verdict.complete
-    assert verdict.not_covered == [".random: it follows one seed"]
+    assert verdict.not_covered == [".random: it follows one seed, and other seeds only in walks"]
 
 
 def test_a_search_that_is_cut_short_says_so():
@@ -228,11 +232,6 @@ def test_a_mistake_in_the_settings_is_reported_with_its_file(tmp_path, settings,
         verify(folder_with(tmp_path, DRAUGHT + ON, verify_toml=settings), transitions=10)
 
 
-def test_a_project_is_refused():
-    with pytest.raises(LoadError, match="a project cannot be verified"):
-        verify("examples/household")
-
-
 def test_several_agents_give_a_scenario_that_runs_them_all(tmp_path):
     asker = folder_with(tmp_path / "asker", '+door(_, "open") <- .send(cook, achieve, boil).')
     cook = folder_with(tmp_path / "cook", "+!boil <- +hot.\nbdi::never(x) :- hot.", "")
@@ -252,8 +251,8 @@ def test_the_command_exits_1_and_saves_a_story_that_fails(tmp_path):
 
 @pytest.mark.parametrize("example", ["coldroom", "home"])
 def test_a_restored_snapshot_goes_on_exactly_as_a_fresh_run_does(example):
-    model = Model([Path("examples") / example])
-    used, fresh = Life(model), Life(model)
+    model = AgentsModel([Path("examples") / example])
+    used, fresh = RewindableLife(model), RewindableLife(model)
     list(islice(random_walks(used, "any"), 150))
     used.unborn.restore()
     moves = [move for source in model.wide[example].sources for move in source.moves]
@@ -268,3 +267,64 @@ def test_a_restored_snapshot_goes_on_exactly_as_a_fresh_run_does(example):
         here.restore()
         assert used.take(move) == fresh.take(move)
         assert used.process.hosts[example].rows == fresh.process.hosts[example].rows
+
+
+def test_a_step_that_would_take_hours_ends_with_the_time(tmp_path):
+    plans = "!tick.\n+!tick <- for (.range(_, 1, 1000000000)) { .print(x) }."
+    verdict = verify(folder_with(tmp_path, plans, ""), seconds=0)
+    assert verdict.ok and not verdict.complete and "Nothing was verified" in verdict.conclusion
+    life = RewindableLife(AgentsModel([folder_with(tmp_path, "!t.\n+!t <- .wait(1); !t.", "")]))
+    life.deadline = time.monotonic() + 0.05
+    with pytest.raises(OutOfTime):
+        life.take((Step(life.model.first, "advance", "30d"),))
+
+
+LOTS = "!roll.\n+!roll <- .random(X); if (X < 0.05) { +bad }.\nbdi::never(x) :- bad."
+SEASON = """
++temp(R, T) : T < 18 & not bdi::dates("06-01", "08-31") <- fan(R, "ON").
+bdi::never(x) :- bdi::dates("06-01", "08-31") & bdi::last(fan(_, "ON")).
+"""
+DAILY = 'timezone = "Europe/Berlin"\n[[schedules]]\nat = "18:00"\ngoal = "note(job)"\n'
+LATE = """
+late :- bdi::between("02:10", "02:40").
+bdi::watch(late).
++late <- !note(begins).
+-late <- !note(ends).
++!note(What) <- +did(What, system.time).
+"""
+
+
+@pytest.mark.parametrize(
+    ("plans", "config", "telling"),
+    [(LOTS, "", "seed = "), (SEASON, FAN, "start = 2027-05-3")],
+    ids=["draws", "days"],
+)
+def test_walks_try_other_draws_and_other_days(tmp_path, plans, config, telling):
+    folder = folder_with(tmp_path, plans, config, verify_toml="kills = false")
+    assert telling in verify(folder, transitions=2000).fault.scenario
+
+
+def test_walks_try_other_orders_of_turns(tmp_path):
+    sender = '!go.\n+!go <- .wait("1s"); .send(log, tell, {}).'
+    log = "+done : not ready <- +early.\nbdi::never(x) :- early.\nbdi::accepts(_, _, _)."
+    agents = {"a": sender.format("ready"), "b": sender.format("done"), "log": log}
+    for name, plans in agents.items():
+        (tmp_path / f"{name}.asl").write_text(plans)
+        (tmp_path / f"{name}.verify.toml").write_text("kills = false")
+    paths = sorted(tmp_path.glob("*.asl"))
+    assert "shuffle = true" in verify(paths, transitions=300).fault.scenario
+    (tmp_path / "a.verify.toml").write_text("kills = false\nshuffle = false")
+    assert verify(paths, transitions=300).complete
+
+
+@pytest.mark.parametrize("day", ["01-14", "03-28", "10-31"])
+def test_leaving_out_the_polls_of_the_clock_changes_nothing(tmp_path, day):
+    start = f"2027-{day}T00:00:00"
+    folder = folder_with(tmp_path, LATE, DAILY, verify_toml=f"start = {start}")
+    life = RewindableLife(AgentsModel([folder]))
+    plain = VirtualAgent(folder, start=datetime.fromisoformat(start))
+    life.take((Step(life.model.first, "advance", "24h"),))
+    plain.advance("24h")
+    (host,) = life.process.hosts.values()
+    did = Member(life.process, host).query("did(What, When)")
+    assert did == plain.query("did(What, When)") and did and host.commits < 500

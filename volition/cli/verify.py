@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
-from volition.agent.layout import TESTS
+from volition.agent.layout import TESTS, project_at
 from volition.agent.location import location_at
 from volition.cli.common import complain, progress
 from volition.plans.files import entry
@@ -29,7 +29,8 @@ app = typer.Typer()
 @app.command("verify")
 def verify_agents(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Agents that run together.")
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Agents that run together, or a project."),
     ],
     length: Annotated[
         str | None, typer.Option("--for", metavar="TIME", help="How long to search, if not 10s.")
@@ -37,7 +38,7 @@ def verify_agents(
     transitions: Annotated[
         int | None, typer.Option(min=1, help="Stop after this many, for a repeatable verdict.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="For the random walks.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="For random walks and runs.")] = 0,
     cores: Annotated[int | None, typer.Option(min=1, help="How many to use.")] = None,
     save: Annotated[bool, typer.Option("--save", help="Write the story to tests/.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
@@ -50,7 +51,7 @@ def verify_agents(
     except ValueError as error:
         complain(f"--for: {error}")
     latest = [Verdict()]
-    with progress(lambda: f"{latest[-1].states:,} states, {latest[-1].transitions:,} transitions"):
+    with progress(lambda: latest[-1].effort):
         try:
             verdict = verify(
                 paths,
@@ -74,8 +75,9 @@ def _cores() -> int:
 
 def _save(path: Path, fault: Finding) -> Path:
     """In a file of its own, unless one has this story already."""
-    location = location_at(path, or_first=True)
-    tests = entry(location.folder if location else path.parent, TESTS)
+    project = project_at(path)
+    location = None if project else location_at(path, or_first=True)
+    tests = entry(location.folder if location else (project or path).parent, TESTS)
     tests.mkdir(exist_ok=True)
     files = (tests / f"{fault.kind}{f'-{n}' if n > 1 else ''}.toml" for n in count(1))
     text = fault.scenario.encode()

@@ -13,3 +13,6 @@
 
 +!pick(reputation, Sellers, Advisers, Seller) <- !reputation::choose(Sellers, Advisers, Seller).
 +!pick(random, Sellers, _, Seller) <- .random(Sellers, Seller).
+
+bdi::never(purchase_skipped(N)) :- bought(N, _, _) & N > 1 & not bought(N - 1, _, _).
+bdi::never(no_goods(Seller)) :- bought(_, Seller, Quality) & not .member(Quality, [0, 1]).

@@ -1,16 +1,22 @@
 """Properties that can never hold. Nothing else would show them, since they pass every test."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from typing import Final
 
 from volition.plans import bdi
 from volition.plans.checks.names import check_action
 from volition.plans.checks.survey import Survey, is_unknown, may_match
 from volition.plans.checks.uses import Role, Use
+from volition.plans.program import Clause
 from volition.plans.values import Values
-from volition.terms.model import BDI, Struct, Term, atom_name, is_constant, is_literal
+from volition.terms.model import BDI, Functor, Struct, Term, atom_name, is_constant, is_literal
 from volition.terms.printer import brief, plain_text
 from volition.terms.syntax import RULE
+from volition.terms.traversal import structures
+
+_BARE: Final = Functor.of("never", 1)
+_ABOUT_GOALS: Final = (".intend", ".desire")
 
 
 def check(survey: Survey) -> None:
@@ -22,9 +28,14 @@ def check(survey: Survey) -> None:
         elif not is_unknown(action):
             message = f"bdi::last is about an action, and {brief(action)} is not one"
             survey.report("error", use.term, use.clause, message)
+    if _BARE not in survey.literals[Role.READ]:
+        for use in survey.literals[Role.FACT].get(_BARE, ()):
+            if use.clause.kind == "rule" and _BARE not in survey.literals[Role.DATA]:
+                message = "this is no property, and nothing reads it"
+                survey.report("warning", use.term, use.clause, message, "Write bdi::never.")
     if bdi.NEVER not in survey.literals[Role.FACT]:
         return
-    reads = list(_reads(survey))
+    reads = list(property_reads(survey))
     own = {id(use.clause) for use in reads if _is_property(use)}
     values = Values([c for c in survey.program.clauses if id(c) not in own], survey.vocabulary)
     for use in reads:
@@ -33,12 +44,56 @@ def check(survey: Survey) -> None:
             _check_values(survey, values, use.term.args[0], use)
         elif use.term.functor.ns != BDI:
             _check_values(survey, values, use.term, use)
+    _check_goals(survey, {id(use.clause): use.clause for use in _properties(survey)}.values())
+    _check_entities(survey, reads)
     names = [use.term for use in survey.literals[Role.FACT][bdi.NEVER]]
     for use in survey.literals[Role.AWAITED].get(bdi.VIOLATED, ()):
         assert type(use.term) is Struct
         if not any(may_match(Struct(bdi.NEVER, use.term.args), name) for name in names):
             message = f"there is no property {brief(use.term.args[0])}"
             survey.report("warning", use.term, use.clause, message)
+
+
+def _properties(survey: Survey) -> Sequence[Use]:
+    return survey.literals[Role.FACT][bdi.NEVER]
+
+
+def _check_goals(survey: Survey, clauses: Iterable[Clause]) -> None:
+    """A goal that nothing plans for, posts or declares is never intended."""
+    known = {*survey.literals[Role.PLANNED], *survey.literals[Role.POSTED]}
+    known |= {goal.functor for goal, _ in survey.declarations(bdi.GOAL)}
+    known |= {goal.functor for goal, _ in survey.declarations(bdi.WANTED)}
+    for clause in clauses:
+        for part in structures(clause.term, constants=True):
+            goal = part.args[0] if part.functor.name in _ABOUT_GOALS and part.args else None
+            if type(goal) is Struct and is_literal(goal) and goal.functor not in known:
+                advice = survey.nearest(repr(goal.functor), [repr(each) for each in known])
+                message = f"this never holds: there is no goal {goal.functor!r}"
+                survey.report("warning", part, clause, message, advice)
+
+
+def _check_entities(survey: Survey, reads: Sequence[Use]) -> None:
+    """Without a saved list of devices, only a near miss of the plans' own texts shows a slip."""
+    in_properties = {id(use.clause) for use in _properties(survey)}
+    about = [u for u in reads if id(u.clause) in in_properties and _namespace(u.term) == "dev"]
+    elsewhere = [c.term for c in survey.program.clauses if about and id(c) not in in_properties]
+    texts = {a for term in elsewhere for p in structures(term, True) for a in _texts(p)}
+    for use in about:
+        for text in set(_texts(use.term)) - texts:
+            cutoff = 0.92 if "." in text else 0.8  # All ids of a kind begin alike.
+            near = get_close_matches(text, sorted(texts), 1, cutoff)
+            if near and _is_slip(text, near[0]):
+                message = f"only properties mention {brief(text)}, so this may never match"
+                advice = f"Did you mean {brief(near[0])}?"
+                survey.report("warning", use.term, use.clause, message, advice)
+
+
+def _namespace(term: Term) -> str:
+    return term.functor.ns if type(term) is Struct else ""
+
+
+def _texts(term: Term) -> list[str]:
+    return [arg for arg in term.args if isinstance(arg, str)] if type(term) is Struct else []
 
 
 def _check_last(survey: Survey, action: Struct, use: Use) -> None:
@@ -53,7 +108,7 @@ def _is_property(use: Use) -> bool:
     return clause.functor is RULE and getattr(clause.args[0], "functor", None) is bdi.NEVER
 
 
-def _reads(survey: Survey) -> Iterator[Use]:
+def property_reads(survey: Survey) -> Iterator[Use]:
     """The literals that properties read, through rules too."""
     uses_of = {id(clause): uses for clause, uses in survey.clauses}
     functors = [bdi.NEVER]

@@ -32,7 +32,6 @@ from volition.testing.verification.steps import Source, Step, listing, wait
 from volition.tools.schema import Tool
 
 _REPORTED: Final = {"state", "attributes", "event"}
-_CHANCE: Final = (".random", ".shuffle", "math.random", "math.randomlyChoose")
 
 
 class Surroundings:
@@ -64,15 +63,13 @@ class Surroundings:
         """The names that ``values`` and ``ignore`` could have."""
         self.gaps: list[str] = []
         """The inputs that cannot be made up, for people."""
-        called = {part.functor.name for c in clauses for part in structures(c.term, True)}
-        self.gaps += [f"{name}: it follows one seed" for name in _CHANCE if name in called]
         self.opening: list[Step] = []
         """The steps that come before the agent starts."""
         self.scripts = dict(self._scripts())
         """For each tool, its outcomes. The first is the usual one."""
         self.opening += [s[0] for s in self.scripts.values() if "returns" in s[0].options]
         found = [*self._messages(), *self._devices(), *self._goals(), *self._beliefs()]
-        if written := [(_step(self.agent, step),) for step in settings.steps]:
+        if written := [(step_of(self.agent, step),) for step in settings.steps]:
             found.append(Source("steps", written, f"the {len(written)} of verify.toml"))
         self.sources = [self._with_examples(source) for source in found if source.moves]
 
@@ -124,7 +121,7 @@ class Surroundings:
             with suppress(LoadError):
                 scenario = read()[0]
                 for written in () if scenario.agents else scenario.steps:
-                    step = _step(self.agent, written)
+                    step = step_of(self.agent, written)
                     step.options.pop("every", None)
                     is_report = step.verb == "device" and step.options.keys() <= _REPORTED
                     if step.verb == "send" or (is_report and step.options):
@@ -161,6 +158,7 @@ class Surroundings:
         survey, vocabulary = self._survey, self._definition.world.vocabulary
         posted = {*survey.literals[Role.POSTED], *self._told}
         posted |= {goal.functor for goal, _ in survey.declarations(bdi.WANTED)}
+        posted.add(Functor.of("kqml_received", 4))
         posted |= {p.pattern.functor for p in vocabulary.percepts}
         posted |= {goal.functor for goal in vocabulary.outside_goals}
         heads = [
@@ -176,6 +174,8 @@ class Surroundings:
 
     def _beliefs(self) -> Iterator[Source]:
         """Those that a plan awaits and nothing supplies, and the switches that a person has."""
+        if self._definition.world.in_project:
+            return  # Those are its environment's percepts.
         survey, config = self._survey, self._definition.config
         supplied = {*survey.literals[Role.FACT], *survey.literals[Role.ADDED], *self._told}
         supplied |= {p.pattern.functor for p in self._definition.world.vocabulary.percepts}
@@ -216,6 +216,8 @@ class Surroundings:
         found: list[Term] = [each for each in met if not isinstance(each, (int, float))]
         if len(found) < len(met) or self.values.adjustments(slot):
             found += samples.numbers(self.values, slot, met, self._wide)
+        if [type(each) for each in found] == [str]:  # It may be the one that a plan refuses.
+            return list(dict.fromkeys([*found, *samples.texts(found, False)]))
         return found or (["a", "b"] if self._wide else ["a"])
 
     def _scripts(self) -> Iterator[tuple[str, list[Step]]]:
@@ -258,7 +260,8 @@ def _is_own(file: str) -> bool:
     return not file.startswith(str(SHIPPED))
 
 
-def _step(agent: str, written: Table) -> Step:
+def step_of(agent: str, written: Table) -> Step:
+    """A step of a file, for one agent."""
     options = {k: v.given if isinstance(v, Table) else v for k, v in written.given.items()}
     verb = type(written).__name__.lower()
     return Step(agent, verb, options.pop(verb), options)

@@ -13,16 +13,18 @@ states, and a fault may lie an hour and ten steps deep. Two others go there:
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from datetime import datetime, time
 from heapq import heappop, heappush
 from math import inf
 from random import Random
 from typing import Final, NamedTuple
 
-from volition.testing.verification.life import Fault, Life
+from volition.testing.verification.life import Fault
 from volition.testing.verification.moves import Surroundings
+from volition.testing.verification.rewindable_life import RewindableLife
 from volition.testing.verification.snapshots import Snapshot
 from volition.testing.verification.states import TICK
-from volition.testing.verification.steps import Move, Step, kill_at, wait
+from volition.testing.verification.steps import SEED, Move, Step, kill_at, wait
 
 MAX_STATES: Final = 1_000_000
 """Each takes about 250 bytes."""
@@ -30,6 +32,8 @@ MAX_QUEUED: Final = 10_000
 """Novel states, which keep their facts."""
 MAX_WAITS: Final = 10
 """In a row, after a novel step."""
+MAX_DATES: Final = 12
+"""Of those that the plans name, on which the novelty search starts too."""
 MAX_SCRIPTINGS: Final = 64
 """Ways in which the tools that one move leads to can turn out."""
 
@@ -55,7 +59,7 @@ class _Node(NamedTuple):
         return _found(faults, [s for n in self.path() for s in n.move]) if faults else []
 
 
-def opening(life: Life, worlds: dict[str, Surroundings]) -> Move:
+def opening(life: RewindableLife, worlds: dict[str, Surroundings]) -> Move:
     """The scripts and stand-ins that the agents start with, and their start."""
     steps = [step for world in worlds.values() for step in world.opening]
     return (*steps, Step(life.model.first, "advance", "0s"))
@@ -64,7 +68,7 @@ def opening(life: Life, worlds: dict[str, Surroundings]) -> Move:
 class _TreeSearch(ABC):
     """Goes back to any state that it has been in, and tries moves from there."""
 
-    def __init__(self, life: Life) -> None:
+    def __init__(self, life: RewindableLife) -> None:
         self._life, self._worlds = life, life.model.narrow
         self.called: set[tuple[str, str]] = set()
         self.is_cut = False
@@ -142,7 +146,7 @@ class _TreeSearch(ABC):
 class BreadthFirst(_TreeSearch):
     """Tries every move in every state. A kill counts as two steps: the crash, and the start."""
 
-    def __init__(self, life: Life) -> None:
+    def __init__(self, life: RewindableLife) -> None:
         super().__init__(life)
         self.seen: set[int] = set()
         self.depth = -1
@@ -182,10 +186,13 @@ class BreadthFirst(_TreeSearch):
 class NoveltyFirst(_TreeSearch):
     """After each novel step it also lets time run, which is cheap and shows where that leads."""
 
-    def __init__(self, life: Life) -> None:
+    def __init__(self, life: RewindableLife, seed: str | None = None) -> None:
         super().__init__(life)
+        self._seed = seed
         self._facts: set[Hashable] = set()
         self._pairs: set[int] = set()
+        self._met: set[int] = set()
+        """States, since waits from different ones often lead to the same."""
         self._queue: list[tuple[int, int, int, _Node, set[Hashable]]] = []
         """First the states in which the agent did something new, then those with a new reading,
         then those with only a new pair. Among equals, those in which most is going on."""
@@ -198,8 +205,15 @@ class NoveltyFirst(_TreeSearch):
         for name, world in model.wide.items():  # The wide values, but no second device.
             named = {source.name for source in model.narrow[name].sources}
             inputs += [move for s in world.sources if s.name in named for move in s.moves]
-        yield from self._try(None, self._life.unborn, opening(self._life, self._worlds))
-        while 0 < len(self._queue) < MAX_QUEUED and len(self._pairs) < MAX_STATES:
+        if self._seed:
+            Random(self._seed).shuffle(inputs)
+        start = opening(self._life, self._worlds)
+        yield from self._try(None, self._life.unborn, start)
+        days = {day for clocks in model.clocks.values() for day in clocks.dates if model.days}
+        for day in sorted(days)[:MAX_DATES]:
+            later = Step(model.first, SEED, 1, {"start": datetime.combine(day, time(12))})
+            yield from self._try(None, self._life.unborn, (later, *start))
+        while 0 < len(self._queue) < MAX_QUEUED and len(self._pairs) + len(self._met) < MAX_STATES:
             rank, _, _, node, self._before = heappop(self._queue)
             yield from self._expand(node, inputs)
             if rank == 0:
@@ -207,11 +221,15 @@ class NoveltyFirst(_TreeSearch):
 
     def _arrive(self, node: _Node) -> Iterable[list[Found]]:
         life, before = self._life, self._before
-        # Whether a sensor goes on reporting is no part of the agent's state.
-        sent = {s.subject: s.options for n in node.path() for s in n.move if s.verb == "send"}
-        repeated = {repr(each) for each in sent.items() if "every" in each[1]}
+        # Whether a sensor goes on reporting is no part of the agent's state, and nor is the day.
+        steps = [step for each in node.path() for step in each.move]
+        sent = {step.subject: step.options for step in steps if step.verb in ("send", SEED)}
+        repeated = {repr(each) for each in sent.items() if each[1].keys() & {"every", "start"}}
         for waited in range(MAX_WAITS):
             look = life.states.look()
+            if (state := hash((look.digest(), *sorted(repeated)))) in self._met:
+                return
+            self._met.add(state)
             facts = look.facts() | repeated
             is_novel = self._note(node, facts, before, look.sensed | repeated)
             if not (is_novel or waited) or look.gap == inf:
@@ -249,7 +267,7 @@ def _found(faults: Sequence[Fault], steps: list[Step]) -> list[Found]:
     return [] if faults[0].kind == "excluded" else [Found(fault, steps) for fault in faults]
 
 
-def random_walks(life: Life, seed: str) -> Iterator[list[Found]]:
+def random_walks(life: RewindableLife, seed: str) -> Iterator[list[Found]]:
     """Never ends. The same seed gives the same walks."""
     draw, worlds = Random(seed), life.model.wide
     start = opening(life, worlds)
@@ -258,12 +276,17 @@ def random_walks(life: Life, seed: str) -> Iterator[list[Found]]:
     born = life.snapshot() if is_born and not life.calls else None
     while True:
         walk = _Walk(life, draw)
-        steps = list(start) if born else [*start[:-1], *walk.scripts(), start[-1]]
-        (born or life.unborn).restore()
-        faults = [] if born else life.take(tuple(steps))
+        varied = walk.seed()
+        if born and not varied:
+            born.restore()
+            steps, faults = list(start), []
+        else:
+            life.begin()
+            steps = [*varied, *start[:-1], *walk.scripts(), start[-1]]
+            faults = life.take(tuple(steps))
         for _ in range(draw.choice((10, 20, 40, 80))):
             yield _found(faults, list(steps)) if faults else []
-            if any(fault.kind != "failure" for fault in faults):
+            if any(fault.kind != "failure" for fault in faults) or walk.is_over():
                 break
             move = walk.choose()
             steps += move
@@ -273,7 +296,7 @@ def random_walks(life: Life, seed: str) -> Iterator[list[Found]]:
 
 
 class _Walk:
-    def __init__(self, life: Life, draw: Random) -> None:
+    def __init__(self, life: RewindableLife, draw: Random) -> None:
         self._life, self._draw = life, draw
         model = life.model
         worlds = model.wide if draw.random() < 0.7 else model.narrow
@@ -287,8 +310,28 @@ class _Walk:
         self._tools = [each for world in model.wide.values() for each in world.scripts.values()]
         self._lengths = [length for clocks in model.clocks.values() for length in clocks.lengths]
         self._waiting = draw.choice((0.1, 0.3, 0.5))
-        self._disrupting = draw.choice((0, 0, 0.02, 0.1))
+        can_disrupt = any(each.kills or each.outages for each in model.settings.values())
+        self._disrupting = draw.choice((0, 0, 0.02, 0.1)) * can_disrupt
         self._scripting = draw.choice((0, 0.1, 0.3))
+
+    def seed(self) -> list[Step]:
+        """Other random draws, another order of turns or another day, where those could matter."""
+        model, draw = self._life.model, self._draw
+        options: dict[str, object] = {}
+        if model.shuffles and draw.random() < 0.5:
+            options["shuffle"] = True
+        seed = draw.randrange(2, 1_000_000) if options or model.chance else 1
+        if model.days and draw.random() < 0.6:
+            day = draw.choice(draw.choice(model.days))
+            options["start"] = datetime.combine(day, time(draw.choice((0, 6, 12, 18))))
+        return [Step(model.first, SEED, seed, options)] if options or seed > 1 else []
+
+    def is_over(self) -> bool:
+        """Whether nothing that it would choose can change anything."""
+        life = self._life
+        if life.has_stopped or self._sources or self._disrupting:
+            return life.has_stopped
+        return life.states.look().gap == inf and not any(life.answers())
 
     def scripts(self) -> list[Step]:
         return [self._draw.choice(each) for each in self._tools if self._draw.random() < 0.5]

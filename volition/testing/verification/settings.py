@@ -28,11 +28,18 @@ class Settings(Table):
     failures: bool = True
     kills: bool = True
     outages: bool = False
+    shuffle: bool | None = None
+    """By default a project's turns keep their order, as when it runs, and other agents' do not."""
+
+    @property
+    def writes_moves(self) -> bool:
+        """Whether any step is made from what the author wrote."""
+        return bool(self.values or self.goals or self.steps)
 
 
-def read_settings(folder: Path | None) -> tuple[Settings, Places]:
+def read_settings(folder: Path, name: str) -> tuple[Settings, Places]:
     """An agent's settings and the places of their keys, or ``LoadError``."""
-    path = entry(folder, SETTINGS) if folder else Path(SETTINGS)
-    text = read_text(path) if folder and path.exists() else ""
+    path = entry(folder, name)
+    text = read_text(path) if path.exists() else ""
     places = Places(text, Source(str(path), text))
     return validated(Settings, parse_toml(path, text), places), places

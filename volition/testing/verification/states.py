@@ -11,92 +11,29 @@ left over. Otherwise each stop just short of a timer would make new states witho
 
 import json
 import re
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Hashable
 from math import inf
-from typing import Any, Final
+from typing import Final
 
 from volition.mind import Mind
-from volition.plans import bdi
-from volition.plans.program import Program
 from volition.plans.values import Values
-from volition.terms.daytimes import SunTime, daytime
-from volition.terms.durations import duration
-from volition.terms.errors import Failure
-from volition.terms.model import Functor, Struct, Term, Var
-from volition.terms.traversal import structures
+from volition.terms.model import Functor, Struct
 from volition.terms.unification import rename
+from volition.testing.verification.clocks import DAY, HOUR, POLLS, Clocks
 from volition.testing.virtual_host import VirtualHost
 from volition.testing.virtual_process import VirtualProcess
 
 FIRST_ID: Final = 7_100_000_000
 TICK: Final = 100
-HOUR: Final = 3_600_000
-DAY: Final = 24 * HOUR
 MAX_CACHED: Final = 50_000
 _NUMBER: Final = re.compile(r"(?<![\d.])(71\d{8}|[12]\d{12}(?:\.\d+)?)(?!\d)")
 _UNREAD: Final = re.compile(r'"(?:turn|sent|since)":[\d.]+')
 _UNREAD_WITH_AGES: Final = re.compile(r'"(?:turn|sent)":[\d.]+')
 _DRAWS: Final = re.compile(r'"random":\[.*?\]')
 _IN_ORDER: Final = ("intentions", "events", "outbox", "history", "figures")
-_POLLS: Final = ("minute", "schedule")
-"""Timers that only look at the wall clock, whose boundaries are worked out here."""
 
 _Row = tuple[int, tuple[int, ...], tuple[float, ...]]
 """A number for a text without its ids and times; those ids; and those times."""
-
-
-class Clocks:
-    """How one agent's files read the time."""
-
-    def __init__(self, program: Program, values: Values, has_schedules: bool) -> None:
-        parts = [part for clause in program.clauses for part in structures(clause.term, True)]
-        names = {part.functor.name for part in parts if part.functor.internal}
-        used = {part.functor for part in parts}
-
-        def constants(arg: Term) -> list[Term]:
-            return values.of(arg) if type(arg) is Var else [arg]
-
-        def lengths(terms: Sequence[Term]) -> set[float]:
-            return set(_readable(duration, terms)) - {0}
-
-        self.helds = [(p, lengths(constants(p.args[1]))) for p in parts if p.functor is bdi.HELD]
-        windows = [p.args[1] for p in parts if p.functor in (bdi.RECENT, *bdi.FIGURES)]
-        ages = [p.args[1] for p in parts if p.functor.name == ".age" and len(p.args) == 2]
-        self.windows = lengths([each for arg in windows + ages for each in constants(arg)])
-        """How far back anything but ``bdi::held`` looks."""
-        self.reads_ages = bool(ages)
-        self.reads_records = bdi.RECORD in used
-        texts: list[Term] = [
-            each for p in parts for arg in p.args for each in constants(arg) if type(each) is str
-        ]
-        settings = [p.args[1] for p in parts if (p.functor.name, len(p.args)) == ("parameter", 2)]
-        texts += [each for each in settings if isinstance(each, (int, float)) and each >= 1000]
-        self.lengths = sorted(lengths(texts).union(self.windows, *(each for _, each in self.helds)))
-        """Every duration that is written."""
-        edges = [e for p in parts if p.functor is bdi.BETWEEN for a in p.args for e in constants(a)]
-        self.times: set[int | SunTime] = (
-            {0} if {bdi.WEEKDAY, bdi.DATES} & used or ".date" in names else set()
-        )
-        """The times of day at which a condition may change."""
-        self.times |= set(_readable(daytime, edges))
-        if self.times == {0, 86_400} and not ({bdi.WEEKDAY, bdi.DATES} & used or ".date" in names):
-            self.times = set()  # All day.
-        if {bdi.SUN, bdi.NOW} & used or ".time" in names:
-            self.times |= set(range(0, 86_400, 3600))
-        never_repeats = {bdi.SUN, bdi.NOW, bdi.DATES} & used or ".date" in names
-        self.period: float = 0
-        """After how long the wall clock means the same again. 0 if it means nothing."""
-        if never_repeats or any(isinstance(time, SunTime) for time in self.times):
-            self.period = inf
-        elif self.times or has_schedules:
-            self.period = 7 * DAY if bdi.WEEKDAY in used else DAY
-
-
-def _readable(read: Any, terms: Sequence[Term]) -> Iterator[Any]:
-    for term in terms:
-        with suppress(Failure):
-            yield read(term)
 
 
 def _kind_of(row: str) -> tuple[str, bool]:
@@ -206,7 +143,7 @@ class States:
         due = core.context.timers.due
         timers = [(kind, look.ids.get(id, 0), at) for (kind, id), at in due.items()]
         for kind, id, at in sorted(timers):
-            if kind not in _POLLS:
+            if kind not in POLLS:
                 look.parts += (kind, id)
                 look.timer(at)
 

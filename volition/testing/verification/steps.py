@@ -4,9 +4,13 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from volition.testing.recorder import toml_string
+
+SEED: Final = "seed"
+"""The verb of a story's first step, if that stands for the scenario's ``seed``. Its options
+are then the scenario's ``shuffle`` and ``start``."""
 
 
 class Step(NamedTuple):
@@ -47,14 +51,19 @@ def kill_at(agent: str, commit: int) -> Step:
 def scenario_text(
     name: str, steps: Sequence[Step], start: datetime | None, agents: Sequence[str]
 ) -> str:
-    """``agents`` is empty if there is only one."""
+    """``agents`` is empty if there is only one. Any can wait, but a failure is told of the last."""
     lines = [f"name = {_toml(name)}"]
     lines += [f"start = {start.isoformat()}"] if start else []
     lines += [f"agents = {_toml(agents)}"] if agents else []
+    if steps and steps[0].verb == SEED:
+        (_, _, seed, options), *steps = steps
+        lines += [f"seed = {seed}"] if seed != 1 else []
+        lines += [f"{key} = {_toml(value)}" for key, value in options.items()]
     lines += ["", "steps = ["]
     current = None
-    for step in steps:
-        if agents and step.agent != current and (step.verb != "advance" or current is None):
+    for at, step in enumerate(steps, 1):
+        is_for_any = step.verb == "advance" and current and at < len(steps)
+        if agents and step.agent != current and not is_for_any:
             current = step.agent
             lines.append(f"  {_toml({'agent': current})},")
         lines.append(f"  {_toml({step.verb: step.subject, **step.options})},")
@@ -64,6 +73,8 @@ def scenario_text(
 def _toml(value: Any) -> str:
     if isinstance(value, str):
         return toml_string(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
     if isinstance(value, dict):
         keys = [key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _toml(key) for key in value]
         pairs = ", ".join(map("{} = {}".format, keys, map(_toml, value.values())))

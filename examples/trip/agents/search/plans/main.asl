@@ -8,3 +8,5 @@
     listings(Wish, Found);
     .map.create(Given); .map.put(Given, "listings", Found, "traveller", Traveller);
     !llm::ask("In one sentence, name the listings that suit the traveller.", Given, Result).
+
+bdi::never(searches_for_no_text) :- bdi::last(listings(Wish)) & (not .string(Wish) | Wish == "").
