@@ -100,7 +100,7 @@ def test_a_percept_that_is_no_literal_is_reported_once_and_the_rest_arrive(item,
     "text", ["p(1,-2, 0.50,a_B)", "p(true)", "p(007)", "p(1e3)", 'p("a b")', "~p(1)", "p(1)[q(2)]"]
 )
 def test_a_percept_is_read_as_a_plan_would_write_it(text):
-    assert repr(percept_from(text)) == repr(parse_term(text))
+    assert repr(percept_from(text)) == repr(parse_term(f"({text})"))
 
 
 def test_a_world_can_change_by_itself(write, run):

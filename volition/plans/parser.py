@@ -15,9 +15,10 @@ from volition.plans.builder import Builder, Node
 from volition.plans.lexer import Mistake, tokens
 from volition.plans.namespaces import Scope
 from volition.plans.parse_cache import Parsed, clauses_of, is_same_for_each_use
+from volition.plans.plain_terms import read_plain
 from volition.plans.program import Clause, LoadError, Place, Problem, Source
 from volition.terms.errors import Failure
-from volition.terms.model import DEFAULT, NIL, TRUE, Struct, Term, is_literal, struct
+from volition.terms.model import DEFAULT, NIL, TRUE, Struct, Term, is_literal
 from volition.terms.printer import KEYWORDS
 from volition.terms.syntax import PLAN, RULE, TRIGGERS, form, form_name
 from volition.terms.traversal import structures
@@ -25,7 +26,6 @@ from volition.terms.work import SMALL, STEP, charge, charged
 
 __all__ = ["parse_plan", "parse_term"]
 
-_LONE_NAME: Final = re.compile(r"(?!this_ns|true|false)[a-z][a-zA-Z0-9_]*")
 _CLOSERS: Final = {"(": ")", "[": "]", "{": "}"}
 _HABITS: Final = {
     r"!=|\\=(?!=)|<>": r"Write \== for 'is not equal to'.",
@@ -234,9 +234,8 @@ def _read(text: str, name: str) -> tuple[Term, Sentence]:
 
 def parse_term(text: str) -> Term:
     """Any term or formula, or a body, rule or plan in braces. Raises ``LoadError``."""
-    if _LONE_NAME.fullmatch(text) and text not in KEYWORDS:  # As the Python API is mostly given.
-        return struct(text)
-    return _read(text, "<term>")[0]
+    plain = read_plain(text)
+    return _read(text, "<term>")[0] if plain is None else plain
 
 
 def parse_plan(text: str) -> Struct:

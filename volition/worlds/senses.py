@@ -1,6 +1,5 @@
 """From what an environment's methods return to an agent's beliefs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,15 +13,11 @@ from volition.runtime.context import Context
 from volition.runtime.events import Cause, Events
 from volition.runtime.inputs import FeatureInput
 from volition.terms.errors import Failure
-from volition.terms.model import BDI, SOURCE_PERCEPT, Functor, Struct, Term, is_constant, struct
-from volition.terms.printer import KEYWORDS
+from volition.terms.model import BDI, SOURCE_PERCEPT, Functor, Struct, Term, is_constant
 from volition.terms.unification import variables
 
 _PERCEIVED: Final = (SOURCE_PERCEPT,)
 _CAUSE: Final = Cause("the environment changed")
-_ATOM: Final = r"(?!this_ns)[a-z][a-zA-Z0-9_]*"
-_NUMBER: Final = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,20})?"
-_FLAT: Final = re.compile(rf"({_ATOM})\(((?:{_NUMBER}|{_ATOM})(?:, ?(?:{_NUMBER}|{_ATOM}))*)\)")
 
 
 @dataclass(slots=True)
@@ -43,21 +38,12 @@ def percept_from(item: object) -> Struct:
 
 @lru_cache(maxsize=1 << 16)
 def _parsed(text: str) -> Struct:
-    # A world makes new text at each step, and the parser takes twenty times as long as this.
-    if flat := _FLAT.fullmatch(text):
-        name, words = flat[1], flat[2].replace(" ", "").split(",")
-        if name not in KEYWORDS and not any(word in KEYWORDS for word in words):
-            return Struct(Functor.of(name, len(words)), tuple(map(_flat_argument, words)))
     try:
         return _checked(parse_term(text))
     except LoadError as error:
         raise ValueError(error.problems[0].message) from None
     except Failure as failure:
         raise ValueError(failure.message) from None
-
-
-def _flat_argument(word: str) -> Term:
-    return struct(word) if word[0] > "9" else float(word) if "." in word else int(word)
 
 
 def _checked(term: Term) -> Struct:
