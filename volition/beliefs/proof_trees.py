@@ -176,7 +176,6 @@ class ProofTrees:
         self.touched: dict[Watch, None] = {}
         """The watches whose count of proofs has changed."""
 
-    @property
     def budget(self) -> int:
         """A tree may take as many steps as there are beliefs behind it, but not many more."""
         return self._solver.limit // 50 + 50 * self._solver.base.size
@@ -187,7 +186,8 @@ class ProofTrees:
         nodes = [] if belief.is_ground_fact else list(readers.get(table, ()))
         for mask in table.watched:
             if (key := key_of(belief, mask) if mask else ()) is not None:
-                nodes += readers.get((table, mask, key), ())
+                if others := readers.get((table, mask, key)):
+                    nodes += others
                 continue
             # A rule with a variable in one of these positions may match any key.
             for read, others in readers.items():
@@ -200,9 +200,10 @@ class ProofTrees:
         solver, work = self._solver, self.work
         budget, mark = (solver.fuel, solver.work), len(solver.trail)
         solver.refuel()
-        solver.fuel = solver.limit if watch.from_scratch else self.budget
-        self.depth = watch.depth
-        check_at = 0 if watch.from_scratch else solver.fuel - LOOP_CHECK_STEPS
+        check_at, self.depth = 0, watch.depth
+        if not watch.from_scratch:
+            solver.fuel = self.budget()
+            check_at = solver.fuel - LOOP_CHECK_STEPS
         work += tasks
         strays = solver.reads = []
         try:

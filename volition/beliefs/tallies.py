@@ -190,7 +190,7 @@ class Tallies:
         cost = fuel - solver.fuel
         if tally:
             self._request(tally)
-        elif WORTHWHILE <= cost <= trees.budget - self._cost and key not in self.kept:
+        elif WORTHWHILE <= cost <= trees.budget() - self._cost and key not in self.kept:
             tally = Tally(formula, template, distinct, trees.depth + 1)
             reads.append(tally)
             self._keep(tally, key, cost)

@@ -35,7 +35,7 @@ from volition.beliefs.proof_trees import Node, ProofTrees, Watch
 from volition.beliefs.solver import Solver
 from volition.beliefs.tallies import MAX_DEPTH, Tallies, Tally
 from volition.terms.errors import Failure
-from volition.terms.model import TRUE, Term, Var
+from volition.terms.model import TRUE, Term, Var, is_constant
 from volition.terms.printer import brief
 from volition.terms.unification import rename
 
@@ -126,7 +126,9 @@ class Watcher:
         declaration's is, will be watched for long enough that it pays to compile it.
         """
         fresh: dict[Var, Term] = {}
-        watch = Watch(rename(formula, fresh), rename(template, fresh), notify)
+        if not (is_constant(formula) and template is TRUE):
+            formula, template = rename(formula, fresh), rename(template, fresh)
+        watch = Watch(formula, template, notify)
         if is_standing:
             watch.compile()
         if may_lag:
@@ -168,9 +170,9 @@ class Watcher:
     def settle(self) -> None:
         """Bring every watch up to date, and only then tell each what it gained and lost."""
         changed, trees = self._solver.base.changed, self._trees
-        for _ in range(MAX_ROUNDS):
-            if not (changed or self._signals or trees.touched):
-                return
+        rounds = MAX_ROUNDS
+        while rounds and (changed or self._signals or trees.touched):
+            rounds -= 1
             if changed or self._signals or self.tallies.requested:
                 changes, signals = dict.fromkeys(changed), self._signals
                 changed.clear()
@@ -190,24 +192,27 @@ class Watcher:
     ) -> None:
         """Update the trees, or that of ``only`` one watch. No watch is notified."""
         trees = self._trees
-        lookups: list[tuple[Node, Belief]] = []
+        lookups: list[tuple[Node, Belief, bool]] = []
         stale: dict[Node, None] = {}
         for table, belief in changes:
-            is_gone = belief not in table.rows
             for node in trees.readers_of(table, belief):
                 if node.table is None:
                     stale[node] = None
-                elif not is_gone or node.watch.job or belief in (node.branches or ()):
-                    lookups.append((node, belief))
+                else:
+                    lookups.append((node, belief, belief in table.rows))
         for signal in signals:
             stale.update(trees.readers.get(signal, {}))
         if only:
             lookups = [change for change in lookups if change[0].watch is only]
             stale = {node: None for node in stale if node.watch is only}
         for depth in range(MAX_DEPTH, -1, -1) if self.tallies.kept else (0,):
-            for node, belief in lookups:
-                if node.watch.depth == depth:
+            for node, belief, is_believed in lookups:
+                if node.watch.depth != depth:
+                    continue
+                if is_believed or node.watch.job:
                     self._run(node.watch, partial(trees.update_branch, node, belief))
+                elif node.branches and belief in node.branches:  # Cutting needs no budget.
+                    trees.cut(node.branches.pop(belief))
             for node in stale:
                 if node.watch.depth == depth:
                     self._run(node.watch, partial(trees.evaluate, node))

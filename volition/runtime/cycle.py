@@ -321,9 +321,4 @@ class Cycle:
             return False
         if self.has_fresh_work() or self._scheduler.has_work or self._background.jobs:
             return True
-        due = (
-            self._context.timers.next_due
-            if self._context.timers.due and not self._backlog.catching_up
-            else None
-        )
-        return due is not None and due <= self._context.now
+        return self._context.timers.is_due(self._context.now) and not self._backlog.catching_up

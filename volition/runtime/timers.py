@@ -119,6 +119,12 @@ class Timers:
                 heapq.heapreplace(heap, (due, key))
         return None
 
+    def is_due(self, now: float) -> bool:
+        """Whether a timer is due. None is due before its place in the heap says."""
+        if not (self._blocked or (self._heap and self._heap[0][0] <= now)):
+            return False
+        return (due := self.next_due) is not None and due <= now
+
     def _unblock(self) -> None:
         for kind, timers in list(self._blocked.items()):
             if not self._blockers[kind]():

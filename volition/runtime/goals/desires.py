@@ -18,9 +18,10 @@ that means under the goal's commitment, and ``pursuit.py`` makes the move.
 from __future__ import annotations
 
 import heapq
-from collections import Counter, OrderedDict
-from collections.abc import Callable, Mapping
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Final
 
 from volition.beliefs.solver import Solver
@@ -33,7 +34,7 @@ from volition.runtime.intentions.intention import Intention
 from volition.runtime.state import StoredTable, decoded
 from volition.terms.codec import Encoder
 from volition.terms.errors import Failure
-from volition.terms.model import TRUE, Struct, Term, check_headroom, is_literal
+from volition.terms.model import TRUE, Functor, Struct, Term, check_headroom, is_literal
 from volition.terms.order import sort_key
 from volition.terms.printer import brief, show
 from volition.terms.unification import variables
@@ -41,6 +42,7 @@ from volition.terms.unification import variables
 MAX_SETBACKS: Final = 10
 NEW_AT_ONCE: Final = 2
 """Taking on a desire is slow enough that thousands in one go would delay a reflex."""
+_NAME: Final = attrgetter("name")
 
 
 @dataclass(slots=True, eq=False)
@@ -65,17 +67,18 @@ class Goal:
     """The hashes of the plans that this round has tried, and any notes of an ``OptionSource``."""
     setbacks: list[str] = field(default_factory=list)
     """Why they failed."""
-    watches: tuple[Watch, ...] = ()
+    watches: dict[Functor, Watch] = field(default_factory=dict)
+    """On ``bdi::achieved`` and ``bdi::impossible``, if the files have any such rule."""
 
     @property
     def achieved(self) -> bool:
         """Whether ``bdi::achieved`` holds."""
-        return bool(self.watches and self.watches[0].proofs)
+        return ACHIEVED in self.watches and bool(self.watches[ACHIEVED].proofs)
 
     @property
     def impossible(self) -> bool:
         """Whether ``bdi::impossible`` holds."""
-        return bool(self.watches and self.watches[1].proofs)
+        return IMPOSSIBLE in self.watches and bool(self.watches[IMPOSSIBLE].proofs)
 
     @property
     def desirable(self) -> bool:
@@ -97,7 +100,7 @@ class Desires:
         self._order: list[tuple[float, int, Goal]] = []
         self._new: OrderedDict[Term, None] = OrderedDict()
         self._watches: list[Watch] = []
-        self._reasons: Counter[Term] = Counter()
+        self._reasons: dict[Term, int] = {}
         """For each wanted goal, how many answers of ``bdi::wanted`` name it."""
         self._changed: dict[Goal, None] = {}
         self.to_reconsider: list[tuple[Goal, Signal]] = []
@@ -156,17 +159,17 @@ class Desires:
                 return goal
 
     def _wanted(self, gained: list[Term], lost: list[Term]) -> None:
-        for term in sorted(map(_bare, gained), key=sort_key):
-            self._reasons[term] += 1
+        for term in _in_order(gained):
+            self._reasons[term] = self._reasons.get(term, 0) + 1
             if not ((goal := self.records.get(term)) and goal.wanted):
                 self._new[term] = None
-        for term in sorted(map(_bare, lost), key=sort_key):
-            self._reasons[term] -= 1
-            if not self._reasons[term]:
-                del self._reasons[term]
-                self._new.pop(term, None)
-                if goal := self.records.get(term):
-                    self._unwant(goal)
+        for term in _in_order(lost):
+            if left := self._reasons.pop(term) - 1:
+                self._reasons[term] = left
+                continue
+            self._new.pop(term, None)
+            if goal := self.records.get(term):
+                self._unwant(goal)
 
     def _unwant(self, goal: Goal) -> None:
         if goal.wanted:
@@ -205,25 +208,24 @@ class Desires:
         goal = self.records.get(term)
         if goal is None:
             check_headroom(term)
-            made = goal = self.records[term] = Goal(term, show(term), arose=self._context.now)
-            self.read_declaration(goal)
-            goal.watches = tuple(
-                self._watcher.watch(
-                    Struct(kind, (term,)), lambda *_: self.mark_changed(made), may_lag=may_lag
-                )
-                for kind in (ACHIEVED, IMPOSSIBLE)
-            )
+            goal = self.records[term] = Goal(term, show(term), arose=self._context.now)
+            self.read_declaration(goal, may_lag)
             self.mark_changed(goal)
         return goal
 
-    def read_declaration(self, goal: Goal) -> None:
-        """Take up what the files now say about a goal."""
+    def read_declaration(self, goal: Goal, may_lag: bool = False) -> None:
+        """Take up what the files now say about a goal, and watch its conditions."""
         try:
             self._solver.refuel()
             goal.declared = declaration(self._solver, goal.term)
         except Failure as failure:
             event = "a goal's annotations cannot be read, and are ignored"
             self._context.log("error", event, goal=goal.name, cause=failure.message)
+        for kind in (ACHIEVED, IMPOSSIBLE):
+            if kind not in goal.watches and self._solver.base.table(kind).rows:
+                goal.watches[kind] = self._watcher.watch(
+                    Struct(kind, (goal.term,)), lambda *_: self.mark_changed(goal), may_lag=may_lag
+                )
 
     def mark_changed(self, goal: Goal) -> None:
         """Have the pruning steps look at a goal that has changed."""
@@ -247,10 +249,10 @@ class Desires:
 
     def drop_achieved(self, signal: Callable[[Goal, Signal], None]) -> None:
         """End the goals that are achieved, and note those that have become desirable."""
-        for _ in range(min(len(self._new), NEW_AT_ONCE)):
+        for _ in range(min(len(self._new), NEW_AT_ONCE)) if self._new else ():
             self._want(self._new.popitem(last=False)[0])
         changed, self._changed = self._changed, {}
-        for goal in sorted(changed, key=lambda goal: goal.name):
+        for goal in sorted(changed, key=_NAME):
             if goal.achieved:
                 signal(goal, Signal.ACHIEVED)
             elif goal.impossible:
@@ -275,8 +277,8 @@ class Desires:
             del self.records[goal.term]
             del self._stored[goal.name]
             self._changed.pop(goal, None)
-            for watch in goal.watches:
-                self._watcher.cancel(watch)
+            while goal.watches:
+                self._watcher.cancel(goal.watches.popitem()[1])
 
 
 def _to_row(goal: Goal, out: Encoder) -> str:
@@ -292,6 +294,11 @@ def _to_row(goal: Goal, out: Encoder) -> str:
         "setbacks": goal.setbacks,
     }
     return out.text(row)
+
+
+def _in_order(goals: list[Term]) -> Iterable[Term]:
+    bare = map(_bare, goals)
+    return sorted(bare, key=sort_key) if len(goals) > 1 else bare
 
 
 def _bare(term: Term) -> Term:
