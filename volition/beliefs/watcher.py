@@ -85,6 +85,8 @@ class Watcher:
         self._signals: list[Hashable] = []
         solver.base.on_new_table = partial(self.signal, solver.base)
         self._background = solver.background
+        self.pending = (solver.base.changed, self._signals, self._trees.touched)
+        """What ``settle`` has yet to see. These are emptied in place, and never replaced."""
         self._updates: dict[Watch, Update] = {}
         self.tallies = Tallies(
             solver, self._trees, lambda: not (solver.base.changed or self._signals)
@@ -102,7 +104,7 @@ class Watcher:
     @property
     def unsettled(self) -> bool:
         """Whether ``settle`` has anything to do."""
-        return bool(self._solver.base.changed or self._signals or self._trees.touched)
+        return any(self.pending)
 
     @property
     def is_behind(self) -> bool:
@@ -169,18 +171,18 @@ class Watcher:
 
     def settle(self) -> None:
         """Bring every watch up to date, and only then tell each what it gained and lost."""
-        changed, trees = self._solver.base.changed, self._trees
+        changed, signals, touched = self.pending
         rounds = MAX_ROUNDS
-        while rounds and (changed or self._signals or trees.touched):
+        while rounds and (changed or signals or touched):
             rounds -= 1
-            if changed or self._signals or self.tallies.requested:
-                changes, signals = dict.fromkeys(changed), self._signals
-                changed.clear()
-                self._signals = []
-                self._apply(changes, signals)
-            if trees.touched:
-                touched, trees.touched = trees.touched, {}
-                for watch in touched:
+            if changed or signals or self.tallies.requested:
+                changes, given = dict.fromkeys(changed), signals[:]
+                del changed[:], signals[:]
+                self._apply(changes, given)
+            if touched:
+                watches = list(touched)
+                touched.clear()
+                for watch in watches:
                     if watch.job is None:
                         _notify(watch)
 

@@ -53,6 +53,7 @@ from volition.terms.printer import brief
 TIMERS_PER_CYCLE: Final = 16
 MOST_URGENT_CYCLES: Final = 1000
 PRUNINGS_PER_CYCLE: Final = 8
+_PRUNINGS: Final = range(PRUNINGS_PER_CYCLE)
 INTENTIONS: Final = "intentions"
 """The signal for conditions that read the agent's own desires and intentions."""
 
@@ -96,6 +97,8 @@ class Cycle:
         self._interpreter = interpreter
         self._deliberation = deliberation
         self._background = solver.background
+        self._news = (*watcher.pending, *desires.pending)
+        """Asked many times for each input, and ``any`` is much quicker than asking each part."""
         self.input: Input | None = None
         """What step 5 is to take in."""
         self._urgent_cycles = 0
@@ -197,7 +200,7 @@ class Cycle:
                 scheduler.keep_running(intention, left)
                 return
             scheduler.ready(intention)
-            if self._watcher.unsettled or self._events.urgent or self._desires.has_news:
+            if self._events.urgent or any(self._news):
                 return
 
     def _end_finished_plans(self, intention: Intention) -> None:
@@ -255,22 +258,22 @@ class Cycle:
         """Bring the conditions up to date; end the waits that are met and the goals achieved."""
         if self._materialised.asked:
             self._materialised.start_asked()
-        if self._watcher.unsettled:
+        if any(self._watcher.pending):
             self._watcher.settle()
         if self._waits.met:
             self._waits.wake_met()
-        if self._desires.has_news:
+        if any(self._desires.pending):
             self._desires.drop_achieved(self._goals.signal)
 
     def drop_impossible(self) -> None:
         """Give up goals that cannot or need not be reached, and plans whose ``during`` broke."""
         # An ending is news itself. None is left over, so that a commit holds all that is known.
-        for _ in range(PRUNINGS_PER_CYCLE):
+        for _ in _PRUNINGS:
             if self._desires.to_reconsider:
                 self._desires.drop_impossible(self._goals.signal)
             if self._during.broken:
                 self._stack.fail_broken()
-            if not (self._watcher.unsettled or self._desires.has_news or self._materialised.asked):
+            if not (any(self._news) or self._materialised.asked):
                 return
             self.drop_achieved()
 
@@ -307,8 +310,7 @@ class Cycle:
         )
         return bool(
             (options and self.may_deliberate)
-            or self._watcher.unsettled
-            or self._desires.has_news
+            or any(self._news)
             or self._waits.met
             or self._during.broken
             or self._materialised.asked

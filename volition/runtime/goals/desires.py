@@ -105,12 +105,9 @@ class Desires:
         self._changed: dict[Goal, None] = {}
         self.to_reconsider: list[tuple[Goal, Signal]] = []
         """Goals that may have to be given up, and why."""
+        self.pending = (self._new, self._changed, self.to_reconsider)
+        """What the pruning steps have yet to see. These are emptied in place, and never replaced."""
         self.delays = context.timers.kind("after", self._delay_over, lambda: watcher.is_behind)
-
-    @property
-    def has_news(self) -> bool:
-        """Whether the pruning steps have anything to look at."""
-        return bool(self._new or self._changed or self.to_reconsider)
 
     def restore(self, intentions: Mapping[int, Intention]) -> None:
         """Take on the stored goals."""
@@ -251,8 +248,9 @@ class Desires:
         """End the goals that are achieved, and note those that have become desirable."""
         for _ in range(min(len(self._new), NEW_AT_ONCE)) if self._new else ():
             self._want(self._new.popitem(last=False)[0])
-        changed, self._changed = self._changed, {}
-        for goal in sorted(changed, key=_NAME):
+        changed = sorted(self._changed, key=_NAME)
+        self._changed.clear()
+        for goal in changed:
             if goal.achieved:
                 signal(goal, Signal.ACHIEVED)
             elif goal.impossible:
@@ -268,7 +266,8 @@ class Desires:
 
     def drop_impossible(self, signal: Callable[[Goal, Signal], None]) -> None:
         """Give up what is impossible, and drop what is no longer wanted, as commitment allows."""
-        to_reconsider, self.to_reconsider = self.to_reconsider, []
+        to_reconsider = self.to_reconsider[:]
+        self.to_reconsider.clear()
         for goal, reason in to_reconsider:
             signal(goal, reason)
 
