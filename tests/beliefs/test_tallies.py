@@ -240,6 +240,11 @@ def test_an_aggregate_that_comes_to_depend_on_itself_is_reported():
     assert agent.advance("1m").logged("cannot be evaluated") and agent.lines == []
 
 
+def test_a_string_is_not_taken_for_the_variable_of_that_name():
+    agent = site('go & .count(t(D, _)) > 30 & .count(t("D", _)) == 0', 40)
+    assert agent.believe("go").forget("go").believe("go").lines == ["act", "act"]
+
+
 def test_tallies_that_nothing_reads_are_dropped():
     agent = site("t(0, Limit) & Limit > 0 & .count(t(_, T) & T > Limit) < 0", 40)
     for limit in range(1, 30):

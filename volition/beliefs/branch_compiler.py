@@ -6,7 +6,7 @@ And a condition on the clock is rewritten along with the goals that follow it, s
 turned back into the goals that it proves.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, Final
 
 from volition.beliefs.base import Belief
@@ -15,8 +15,12 @@ from volition.beliefs.goals import DEAD, Code, Negation
 from volition.beliefs.rule_compiler import _Part
 from volition.terms.model import Struct, Term, Var, deref
 from volition.terms.syntax import conjuncts
+from volition.terms.traversal import variant_key
 from volition.terms.unification import rename, unify, variables
 
+MAX_CODES: Final = 2048
+_CODES: Final[dict[Hashable, Code]] = {}
+"""For the agents of a fleet and the restarts of ``verify``, which have copies of the same rules."""
 _link: Final = linker(DEAD=DEAD, Negation=Negation, deref=deref, unify=unify)
 
 
@@ -24,11 +28,15 @@ def compile_branch(rule: Belief) -> Code:
     """The code that resolves a call with this rule."""
     if rule.body is None or not can_compile(rule):
         return lambda solver, args, rest: solver.interpret(args, rule, rest, {})
-    source = Source()
-    part = _BranchPart(source, ())
-    part.match_all(rule.args, "terms")
-    part.prove(conjuncts(rule.body))
-    code: Code = _link(source)
+    key = variant_key(*rule.args, rule.body)
+    if (code := _CODES.get(key)) is None:
+        source = Source()
+        part = _BranchPart(source, ())
+        part.match_all(rule.args, "terms")
+        part.prove(conjuncts(rule.body))
+        if len(_CODES) >= MAX_CODES:
+            _CODES.clear()
+        code = _CODES[key] = _link(source)
     return code
 
 

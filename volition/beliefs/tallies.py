@@ -31,18 +31,14 @@ from typing import Final, TypeVar
 from volition.beliefs.proof_trees import FAULT, ProofTrees, Watch
 from volition.beliefs.solver import Solver
 from volition.terms.model import (
-    SCALARS,
     TRUE,
-    Cons,
-    Struct,
     Term,
     Var,
-    deref,
     is_constant,
-    split_list,
 )
 from volition.terms.order import sort_key
 from volition.terms.syntax import form
+from volition.terms.traversal import variant_key
 from volition.terms.unification import rename
 
 T = TypeVar("T")
@@ -173,8 +169,7 @@ class Tallies:
         trees, reads = self._trees, solver.reads
         if reads is None or solver is not self._solver or trees.depth >= MAX_DEPTH:
             return from_scratch()
-        numbers: dict[Var, int] = {}
-        key = (_shape(formula, numbers), _shape(template, numbers), distinct, trees.depth)
+        key = (variant_key(formula, template), distinct, trees.depth)
         if tally := self.kept.get(key):
             reads.append(tally)
             is_usable = tally.is_sound and solver.background.view is None and self._is_current()
@@ -233,20 +228,3 @@ class Tallies:
                     self._cost -= self.kept.pop(tally.key).cost
                     tally.is_grown = True  # A paused query may still hold it, and ask again.
                     yield tally
-
-
-def _shape(term: Term, numbers: dict[Var, int]) -> Hashable:
-    """A key that is equal for two terms only if they differ in no more than their variables."""
-    term = deref(term)
-    if type(term) in SCALARS:
-        return type(term) is float, term
-    if is_constant(term):
-        return term
-    if type(term) is Var:  # Comparisons order free variables by name.
-        return numbers.setdefault(term, len(numbers)), term.name
-    if type(term) is Struct:
-        return term.functor, *[_shape(part, numbers) for part in term.args + term.annots]
-    if type(term) is Cons:
-        items, tail = split_list(term)
-        return Cons, *[_shape(part, numbers) for part in (*items, tail)]
-    return object()  # A map, set or queue can change.

@@ -86,7 +86,7 @@ class Watcher:
         solver.base.on_new_table = partial(self.signal, solver.base)
         self._background = solver.background
         self.pending = (solver.base.changed, self._signals, self._trees.touched)
-        """What ``settle`` has yet to see. These are emptied in place, and never replaced."""
+        """What ``settle`` has yet to see. Each is emptied in place, never replaced."""
         self._updates: dict[Watch, Update] = {}
         self.tallies = Tallies(
             solver, self._trees, lambda: not (solver.base.changed or self._signals)

@@ -121,7 +121,10 @@ class ConditionExplainer:
         found: list[Belief | str] = []
         with self._looking():
             try:
-                self._prove(rename(formula), found, MAX_DEPTH)
+                if type(formula) is Struct and formula.is_constant and self._is_stored(formula):
+                    self._prove_literal(formula, found, MAX_DEPTH)  # There is nothing to bind.
+                else:
+                    self._prove(rename(formula), found, MAX_DEPTH)
             except Failure as failure:
                 found.append(f"({failure.message})")
         return found[:MAX_LINES]
@@ -213,29 +216,32 @@ class ConditionExplainer:
                 yield row, None if row.body is None else body
             undo(solver.trail, mark)
 
-    def _prove(self, formula: Term, found: list[Belief | str], depth: int) -> None:
+    def _prove(self, formula: Term, found: list[Belief | str], depth: int) -> bool:
         if not self._bind(formula):
-            return
+            return False
         for part in map(deref, conjuncts(deref(formula))):
             if type(part) is not Struct or part == TRUE or len(found) >= MAX_LINES:
                 continue
-            table = self._base.tables.get(part.functor)
             if form_name(part) == "|":
                 self._prove(next(filter(self._solver.holds, part.args), TRUE), found, depth)
-            elif table is None or table.derive or not depth:
+            elif not (depth and self._is_stored(part)):
                 if part.functor is HELD and depth:
                     self._prove(part.args[0], found, depth - 1)
                 found.append(_text(part))
             else:
                 self._prove_literal(self._solver.literal(part), found, depth)
+        return True
+
+    def _is_stored(self, literal: Struct) -> bool:
+        table = self._base.tables.get(literal.functor)
+        return table is not None and not table.derive
 
     def _prove_literal(self, literal: Struct, found: list[Belief | str], depth: int) -> None:
         for row, body in self._matches(literal):
             if body is None:
                 found.append(row)
                 return
-            if self._solver.holds(body):
-                self._prove(body, found, depth - 1)
+            if self._prove(body, found, depth - 1):
                 return
 
 

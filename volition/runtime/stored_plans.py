@@ -53,6 +53,8 @@ class StoredPlans:
         self.used[plan] = None
 
     def _write_records(self) -> None:
+        if not self.used:
+            return
         for plan in self.used if self._state.durable else ():
             if plan in self._library.ranks:
                 self._state.put("meta", RECORD + plan.hash, f"[{plan.successes},{plan.failures}]")

@@ -1,8 +1,21 @@
 """Traversal and rewriting of the terms in rules and plans."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from volition.terms.model import BDI, OPERATOR, Cons, Functor, Struct, Term, Var, atom_name, deref
+from volition.terms.model import (
+    BDI,
+    OPERATOR,
+    SCALARS,
+    Cons,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    atom_name,
+    deref,
+    is_constant,
+    split_list,
+)
 from volition.terms.syntax import IN_NAMESPACE, OPEN_LITERALS, form
 from volition.terms.unification import map_list
 
@@ -60,3 +73,25 @@ def may_stand_for(pattern: Term, functor: Functor) -> bool:
         and pattern.functor is IN_NAMESPACE
         and atom_name(pattern.args[0]) == BDI
     )
+
+
+def variant_key(*terms: Term) -> Hashable:
+    """A key that is equal for these terms and for their copies by ``rename``, and no others."""
+    numbers: dict[Var, int] = {}
+    return tuple([_shape(term, numbers) for term in terms])
+
+
+def _shape(term: Term, numbers: dict[Var, int]) -> Hashable:
+    term = deref(term)
+    if type(term) in SCALARS:
+        return type(term) is float, term
+    if is_constant(term):
+        return term
+    if type(term) is Var:  # Comparisons order free variables by name.
+        return numbers.setdefault(term, len(numbers)), term.name, "variable"
+    if type(term) is Struct:
+        return term.functor, *[_shape(part, numbers) for part in term.args + term.annots]
+    if type(term) is Cons:
+        items, tail = split_list(term)
+        return Cons, *[_shape(part, numbers) for part in (*items, tail)]
+    return object()  # A map, set or queue can change.

@@ -106,7 +106,7 @@ class Desires:
         self.to_reconsider: list[tuple[Goal, Signal]] = []
         """Goals that may have to be given up, and why."""
         self.pending = (self._new, self._changed, self.to_reconsider)
-        """What the pruning steps have yet to see. These are emptied in place, and never replaced."""
+        """What the pruning steps have yet to see. Each is emptied in place, never replaced."""
         self.delays = context.timers.kind("after", self._delay_over, lambda: watcher.is_behind)
 
     def restore(self, intentions: Mapping[int, Intention]) -> None:

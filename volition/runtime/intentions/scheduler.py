@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from operator import attrgetter
 from typing import Final
 
 from volition.runtime.context import Context
@@ -13,6 +14,7 @@ from volition.terms.errors import Failure
 
 SLICE: Final = 100
 """Steps of its plans, or of their queries, that an intention takes before the next has its turn."""
+_ID: Final = attrgetter("id")
 
 
 class Scheduler:
@@ -44,8 +46,8 @@ class Scheduler:
         return {
             "turns": self.turns,
             "current": self.current and [self.current.id, self.left],
-            "reflexes": [intention.id for intention in self.reflexes],
-            "locks": [intention.id for intention in self.locks],
+            "reflexes": [*map(_ID, self.reflexes)],
+            "locks": [*map(_ID, self.locks)],
         }
 
     def restore(self) -> None:
