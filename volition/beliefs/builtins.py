@@ -199,6 +199,10 @@ class Builtins:
         found = self.actions.get(name)
         return found if found and arity in found.arities else self.function(name, arity - 1)
 
+    def is_pure(self, name: str) -> bool:
+        """Whether whatever has this name is ``pure``."""
+        return all(known[name].pure for known in (self.actions, self.functions) if name in known)
+
     def plain(self, name: str, arity: int, is_goal: bool) -> Builtin | None:
         """What ``action`` or ``function`` gives, if compiled code may keep it for any solver."""
         found = self.actions.get(name) if is_goal else None

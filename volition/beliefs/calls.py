@@ -18,9 +18,10 @@ from itertools import product
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any, Final
 
-from volition.beliefs.base import Belief, Key, Mask, Table, picker
+from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Table, picker
 from volition.beliefs.builtins import Outcome
 from volition.beliefs.code_writer import can_compile, linker
+from volition.beliefs.formula_shapes import Parted, rule_for, take_apart
 from volition.beliefs.goals import DEAD, Code, Goals, Negation
 from volition.beliefs.procedure_compiler import MAX_DEPTH, Subject, write_procedure
 from volition.beliefs.rule_compiler import write_rule
@@ -36,6 +37,7 @@ from volition.terms.model import (
 )
 from volition.terms.order import in_order
 from volition.terms.syntax import form
+from volition.terms.traversal import structures
 from volition.terms.unification import match_head, rename, resolve, undo, unify
 from volition.terms.work import free_of_charge
 
@@ -46,6 +48,7 @@ MAX_NESTING: Final = 3
 """A search inside another, as for ``.findall``, starts again at depth 0. So only so many may."""
 _FEW_CLAUSES: Final = 4
 """Looking through this many rows is quicker than asking an index."""
+_MAX_SHAPES: Final = 1000
 _UNNAMED: Final = (Var(),)
 
 # From the search
@@ -75,6 +78,22 @@ def reduce_call(
     for only in rows:
         return (only.code or _parts(only))(solver, args, rest)
     return DEAD
+
+
+def reduce_formula(solver: Solver, formula: Struct) -> Any:
+    """The start of a search for all the answers to a conjunction: a procedure of its own."""
+    if (parted := take_apart(formula)) is None:
+        return (formula, None)
+    compiled = solver.formulas
+    if parted.shape not in compiled:
+        if len(compiled) >= _MAX_SHAPES:
+            compiled.clear()
+        with free_of_charge():
+            compiled[parted.shape] = _compile_formula(solver, parted)
+    if (procedure := compiled[parted.shape]) is None:
+        return (formula, None)
+    args = parted.constants + parted.free
+    return _bindings(solver, args, procedure(args), None)
 
 
 def _mask_of(args: Key) -> Mask | None:
@@ -185,7 +204,7 @@ def _by_search(
     solver: Solver, functor: Functor, mask: Mask, args: Any, exhaustive: bool, is_deep: bool
 ) -> Iterator[Key]:
     args = tuple([arg if at in mask else Var(arg.name) for at, arg in enumerate(args)])
-    for _ in solver.run(solver.search(Struct(functor, args), exhaustive, is_deep)):
+    for _ in solver.run(solver.search((Struct(functor, args), None), exhaustive, is_deep)):
         yield tuple(map(settle, args))
 
 
@@ -244,7 +263,7 @@ def solve_rest(
     if row and type(first := goals[0]) is Struct:
         starts, goals = solver.resolve_with(solver.literal(first), row, None), goals[1:]
     for _ in starts:
-        for _ in solver.solve(form("&", TRUE, *goals), exhaustive):
+        for _ in solver.run(solver.search((form("&", TRUE, *goals), None), exhaustive)):
             yield tuple(map(settle, answer))
     undo(solver.trail, mark)
 
@@ -270,6 +289,18 @@ def _procedure(solver: Solver, table: Table, mask: Mask) -> Callable[..., Iterat
             source = write_procedure(Subject(table, mask, solver.base, solver.builtins))
         table.procedures[mask] = None if source is None else _link(source)
     return table.procedures[mask]
+
+
+def _compile_formula(solver: Solver, parted: Parted) -> Callable[[Key], Iterator[Key]] | None:
+    rule = rule_for(parted)
+    # A procedure binds its caller's variables only for an answer, and ``.puts`` may read them.
+    for part in structures(rule.body or 0):
+        if part.functor.internal and not solver.builtins.is_pure(part.functor.name):
+            return None
+    table = Table(rule.functor)
+    BeliefBase().insert(table, rule)
+    procedure = _procedure(solver, table, tuple(range(len(parted.constants))))
+    return procedure and (lambda args: procedure(solver, (rule,), args, 0, True))
 
 
 def _parts(row: Belief) -> Code:

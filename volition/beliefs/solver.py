@@ -37,7 +37,7 @@ plans loop over ``facts``, which needs no search for a table of ground facts.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from math import inf
 from types import GeneratorType
 from typing import Any, Final, Literal, TypeVar
@@ -46,7 +46,7 @@ from volition.beliefs.arithmetic import calculate, relate
 from volition.beliefs.background import Background
 from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
 from volition.beliefs.builtins import Builtin, Builtins, Match, Outcome
-from volition.beliefs.calls import MAX_NESTING, Answer, instances, reduce_call
+from volition.beliefs.calls import MAX_NESTING, Answer, instances, reduce_call, reduce_formula
 from volition.beliefs.goals import DEAD, CompiledGoal, Dead, Negation, NegationFails, Next
 from volition.beliefs.goals import Goals as Goals
 from volition.beliefs.loop_check import FIRST_CHECK, CallTracker, Mark, OutOfFuel, RuleCall
@@ -67,7 +67,7 @@ from volition.terms.model import (
     too_large,
 )
 from volition.terms.printer import brief
-from volition.terms.syntax import ANNOTATED, NOT, OPEN_LITERALS, RELATIONS, form
+from volition.terms.syntax import ANNOTATED, NOT, OPEN_LITERALS, RELATIONS, form, form_name
 from volition.terms.traversal import may_stand_for
 from volition.terms.unification import (
     Trail,
@@ -121,6 +121,8 @@ class Solver:
         self.background = Background(base)
         self.compiles = self.spelling is None
         """Whether its searches run rules in their compiled form, which knows no ``spelling``."""
+        self.formulas: dict[Hashable, Callable[[Key], Iterator[Key]] | None] = {}
+        """The compiled conjunctions of ``.findall`` and the like, by their shapes."""
         self.nesting = 0
         """How many searches are running inside each other on Python's stack."""
         self.is_overlaid = type(self).candidates is not Solver.candidates
@@ -202,7 +204,11 @@ class Solver:
 
         A caller that will not stop early says ``exhaustive``, so that an endless search fails soon.
         """
-        return self.run(self.search(formula, exhaustive))
+        start = (formula, None)
+        may_compile = exhaustive and self.compiles and self.nesting < MAX_NESTING
+        if may_compile and type(formula) is Struct and form_name(formula) == "&":
+            start = reduce_formula(self, formula)
+        return self.run(self.search(start, exhaustive))
 
     def run(self, search: Iterator[T]) -> Iterator[T]:
         """A search's answers, at this solver's expense. Its end, or an error, unbinds all."""
@@ -239,13 +245,12 @@ class Solver:
         undo(self.trail, start)
         return False
 
-    def search(self, formula: Term, exhaustive: bool, is_deep: bool = False) -> Iterator[bool]:
+    def search(self, goals: Any, exhaustive: bool, is_deep: bool = False) -> Iterator[bool]:
         """The loop of ``solve``. Once Python's stack ``is_deep``, it calls no procedure."""
         trail, compiles = self.trail, self.compiles
         is_deep = is_deep or self.nesting > MAX_NESTING
         wants_all = exhaustive  # For procedures, which cannot see that they are inside a ``not``.
         choices: list[tuple[Iterator[Goals], int]] = []
-        goals: Any = (formula, None)
         tracker: CallTracker | None = None
         age = until_check = FIRST_CHECK
         while True:
