@@ -366,9 +366,17 @@ class Solver:
         return self._resolutions(goal, args, beliefs, rest)
 
     def _arguments(self, term: Struct) -> Key:
-        args = []
-        for arg in term.args:  # A comprehension costs as much as a call.
-            args.append(arg if type(arg) in SCALARS and not self.spelling else self.evaluate(arg))
+        """The computed arguments. If none has changed, they are the very same tuple."""
+        if self.spelling:
+            return tuple(map(self.evaluate, term.args))
+        args: Any = term.args
+        arg: Any
+        for position, arg in enumerate(args):
+            if arg.value is None if type(arg) is Var else type(arg) in SCALARS or arg.is_constant:
+                continue
+            if (value := self.evaluate(arg)) is not arg:
+                args = args if type(args) is list else list(args)
+                args[position] = value
         return tuple(args)
 
     def _open_literal(self, goal: Struct, rest: Goals) -> Next:
@@ -519,7 +527,7 @@ class Solver:
             return term
         args = self._arguments(term)
         if not term.annots and term.functor.is_predicate:
-            return Struct(term.functor, args)
+            return term if args is term.args else Struct(term.functor, args)
         annots = [self.literal(a) if type(a) is Struct else resolve(a) for a in term.annots]
         return rebuild(term.functor, args, annots)
 
