@@ -1,6 +1,6 @@
 // One operation counts one person's cousins and descendants in a family of 121, by joins.
 // Prints the sum of the counts.
-size(5000).
+size(2000).
 sibling(X, Y) :- parent(P, X) & parent(P, Y) & X \== Y.
 cousin(X, Y) :- parent(P, X) & sibling(P, Q) & parent(Q, Y).
 ancestor(X, Y) :- parent(X, Y).

@@ -1,6 +1,6 @@
 // One operation is a Fibonacci number, a greatest common divisor and a test for a prime.
 // Prints the sum of the results.
-size(2000).
+size(12000).
 fib(0, 0).
 fib(1, 1).
 fib(N, F) :- N > 1 & fib(N - 1, A) & fib(N - 2, B) & F = A + B.

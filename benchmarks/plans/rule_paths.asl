@@ -1,6 +1,6 @@
 // One operation finds every path without a repeat between two of 12 places, and the shortest.
 // Prints the sum of the counts of paths and of the least costs.
-size(300).
+size(900).
 path(To, To, Seen, Seen, 0).
 path(From, To, Seen, Path, Cost) :-
     From \== To & road(From, Next, Length) & not .member(Next, Seen) &

@@ -1,6 +1,6 @@
 // One operation finds all four ways to place six queens, by backtracking.
 // Prints how many ways were found in all.
-size(100).
+size(300).
 pick(X, [X | Rest], Rest).
 pick(X, [H | T], [H | Rest]) :- pick(X, T, Rest).
 safe(_, [], _).

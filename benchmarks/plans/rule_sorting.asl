@@ -1,6 +1,6 @@
 // One operation sorts 20 jobs by quicksort, and adds up the hours of the first five.
 // Prints the sum.
-size(1000).
+size(3000).
 split(_, [], [], []).
 split(P, [job(H, J) | T], [job(H, J) | Low], High) :- H <= P & split(P, T, Low, High).
 split(P, [job(H, J) | T], Low, [job(H, J) | High]) :- H > P & split(P, T, Low, High).

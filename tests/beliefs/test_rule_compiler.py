@@ -182,7 +182,9 @@ def test_compiled_and_interpreted_rules_agree_on_random_programs(writing, monkey
         monkeypatch.setattr(calls, "MAX_DEPTH", writer.draw.choice([1, 64, 64, 64]))
         queries = ["p(A, B)", "q(A, B)", "r(A, A)", "q(1, B)", "r(2, B)", "r(A, 1)", "q(2, 2)"]
         queries += (writer.literal("pqr") for _ in range(3))
-        queries += (f".findall(f(X, Y), {writer.goal('ddp')} & {writer.body('deq')}, A)" for _ in "12")
+        queries += (
+            f".findall(f(X, Y), {writer.goal('ddp')} & {writer.body('deq')}, A)" for _ in "12"
+        )
         for query in queries:
             watched = writer.draw.random() < 0.3
             expected = outcome(base, query, False, watched)
