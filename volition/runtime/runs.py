@@ -35,7 +35,8 @@ class Runs:
 
     def tag_of(self, id: int) -> str:
         """The tag of the run that gave out an id which is still in use."""
-        return self._run_of(id)[1]
+        first, tag = self._runs[-1]
+        return tag if id >= first else self._run_of(id)[1]
 
     def _run_of(self, id: int) -> tuple[int, str]:
         return self._runs[bisect_right(self._runs, id, key=lambda run: run[0]) - 1]

@@ -20,7 +20,7 @@ from volition.runtime.intentions.scheduler import SLICE, Scheduler
 from volition.runtime.intentions.selection import PlanSelector
 from volition.runtime.intentions.stack import IntentionStack
 from volition.runtime.program_loader import ProgramLoader
-from volition.social.content import ACL, each, is_own, is_rule, told_by, unreadable, unsourced
+from volition.social.content import ACL, atom, each, is_own, is_rule, told_by, unreadable, unsourced
 from volition.social.delegation import Delegation
 from volition.social.handover import Inheritance
 from volition.social.lifecycle import Lifecycle
@@ -175,7 +175,7 @@ class Acts:
                 if twin := revision.twin(table := revision.table(rule.functor), rule):
                     revision.retract(table, twin, rule.annots[-1:])
                 continue
-            table, teller = revision.table(literal.functor), struct(self._source(message))
+            table, teller = revision.table(literal.functor), atom(self._source(message))
             while found := revision.find(table, literal.args, literal.annots):
                 undo(trail, mark)
                 source = tuple([a for a in found[0].annots if annotation((a,), "source") == teller])
@@ -186,7 +186,7 @@ class Acts:
 
     def _signal(self, message: Message, cause: Cause) -> None:
         for literal in self._literals(message):
-            annots = (struct("signal"), *literal.annots)
+            annots = (atom("signal"), *literal.annots)
             self._events.post("+", literal.functor, literal.args, annots, cause)
 
     def _achieve(self, message: Message, cause: Cause) -> None:
@@ -232,7 +232,7 @@ class Acts:
         has_tail = any(type(annot) is Struct and annot.functor is TAIL for annot in query.annots)
         annots = query.annots if has_tail else (*query.annots, Struct(TAIL, (others,)))
         for _ in solver.solve(Struct(query.functor, query.args, annots)):
-            if self._trust.allows(solver, sender, performative, rename(query)):
+            if self._trust.allows(solver, sender, performative, query):
                 told = filter(self._is_passed_on, split_list(others)[0])
                 found[rename(Struct(query.functor, query.args, (*query.annots, *told)))] = None
             if len(found) == most:

@@ -22,7 +22,7 @@ from volition.social.conversations import Conversations
 from volition.social.delegation import Delegation
 from volition.social.directory import Directory
 from volition.social.lifecycle import Lifecycle
-from volition.social.messages import FIPA, Message, fields_from, name_of, performative_named
+from volition.social.messages import FIPA, fields_from, name_of, performative_named
 from volition.social.messenger import Messenger
 from volition.social.queries import QUESTIONS, Queries
 from volition.terms.durations import duration
@@ -48,8 +48,8 @@ def _atoms(names: list[str]) -> Term:
     return make_list([struct(name) for name in names])
 
 
-def _message(context: Context, performative: str, content: Term) -> Message:
-    """As in Jason, a plan or a trigger may be given as its text."""
+def _as_sent(context: Context, performative: str, content: Term) -> tuple[str, Term]:
+    """A step's performative and content. As in Jason, a plan or a trigger may be given as text."""
     name = performative_named(performative, or_new=True)
     try:
         if name == "askHow":
@@ -60,7 +60,7 @@ def _message(context: Context, performative: str, content: Term) -> Message:
         raise Failure("ia_failed", f"not a plan: {error.problems[0].message}") from None
     # In Jason, FIPA's names are a program's own, so its +!kqml_received plans see them unchanged.
     is_own = context.world.in_project and performative in FIPA
-    return Message(context.world.name, performative if is_own else name, content)
+    return performative if is_own else name, content
 
 
 # Messages
@@ -82,17 +82,17 @@ def send(
     """Send to an agent, or to each in a list. A fourth argument takes the answer to a question
     or, as in Jason, names the message that this one answers."""
     intention, names = step.begin(), _names(context, to)
-    message = _message(context, performative, content)
+    performative, content = _as_sent(context, performative, content)
     if answer is None:
         for name in names:
-            fields = {"reply-with": messenger.new_id()} if message.performative in QUESTIONS else {}
-            messenger.send(name, message.performative, message.content, fields)
-    elif message.performative in QUESTIONS:
+            fields = {"reply-with": messenger.new_id()} if performative in QUESTIONS else {}
+            messenger.send(name, performative, content, fields)
+    elif performative in QUESTIONS:
         many = isinstance(to, (Cons, Nil))
-        queries.ask(intention, names, many, message, answer, duration(timeout))
+        queries.ask(intention, names, many, performative, content, answer, duration(timeout))
     elif id := answer if isinstance(answer, str) else atom_name(answer):
         for name in names:
-            messenger.send(name, message.performative, message.content, {"in-reply-to": id})
+            messenger.send(name, performative, content, {"in-reply-to": id})
     else:
         raise Failure("ia_failed", f"only {', '.join(QUESTIONS)} have an answer to wait for")
 
@@ -136,9 +136,9 @@ def send_with_fields(
 ) -> None:
     """Send with FIPA's fields, such as ``[ontology("trade"), reply_with("q1")]``."""
     step.begin()
-    message = _message(context, performative, content)
+    performative, content = _as_sent(context, performative, content)
     for name in _names(context, to):
-        messenger.send(name, message.performative, message.content, fields_from(fields))
+        messenger.send(name, performative, content, fields_from(fields))
 
 
 # Conversations

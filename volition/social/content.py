@@ -40,10 +40,17 @@ def unreadable(message: str) -> Failure:
     return Failure("not_understood", message)
 
 
+@lru_cache(maxsize=10_000)
+def atom(name: str) -> Struct:
+    """The atom for an agent or a performative. Each message needs several, and always the same."""
+    return struct(name)
+
+
 def write(term: Term, code: bool = False) -> str:
     """Content as text. The language cannot write a map, so one goes as ``acl::map(Pairs)``."""
-    text = show(term if code else _apart_from_rules(term, lambda data: _rewrite(data, _flatten)))
-    check_length(text)
+    if not (code or is_constant(term)):
+        term = _apart_from_rules(term, lambda data: _rewrite(data, _flatten))
+    check_length(text := show(term))
     return text
 
 
@@ -55,6 +62,8 @@ def read(text: str, code: bool = False, query: bool = False) -> Term:
     except LoadError as error:
         raise unreadable(f"the content is not a term: {error.problems[0].message}") from None
     if not code:
+        if is_constant(term) and "::" not in text:  # So it holds no map, source or calculation.
+            return term
         return _rewrite(term, _data) if query else _apart_from_rules(term, unsourced)
     # Anything else would be computed by the rule that judges it.
     items, tail = split_list(term) if type(term) is Cons or term is NIL else ([term], NIL)
@@ -83,6 +92,13 @@ def told_by(sender: str, term: Term) -> Term:
 
     Only in a project can a literal arrive with sources. They go inside the new one, as in Jason.
     """
+    if type(term) is Struct and term.functor.is_predicate:
+        if not term.annots:
+            return Struct(term.functor, term.args, _source(sender))
+        earlier = tuple([a for a in term.annots if annotation((a,), "source") is not None])
+        others = [a for a in term.annots if a not in earlier]
+        source = struct("source", atom(sender), annots=earlier)
+        return Struct(term.functor, term.args, (*others, source))
     if is_rule(term) or (type(term) is Struct and term.functor is PLAN):
         head = term.args[0]  # A plan's source is on its label.
         head = head if type(head) is Struct and head.functor.is_predicate else struct("")
@@ -91,13 +107,6 @@ def told_by(sender: str, term: Term) -> Term:
     if type(term) is Cons:
         items, tail = split_list(term)
         return make_list([told_by(sender, i) if type(i) is Struct else i for i in items], tail)
-    if type(term) is Struct and term.functor.is_predicate:
-        if not term.annots:
-            return Struct(term.functor, term.args, _source(sender))
-        earlier = tuple([a for a in term.annots if annotation((a,), "source") is not None])
-        others = [a for a in term.annots if a not in earlier]
-        source = struct("source", struct(sender), annots=earlier)
-        return Struct(term.functor, term.args, (*others, source))
     return term
 
 

@@ -69,11 +69,11 @@ class Conversations:
 
     def continued_by(self, message: Message) -> bool:
         """Take a message if it belongs to a conversation. One that has ended takes no more."""
-        fields, sender = message.fields, struct(message.sender)
+        fields = message.fields
         id = fields.get("conversation-id") or fields.get("in-reply-to")
         if id is None or message.performative in _APART:
             return False
-        rows = self._rows(_OPEN, Var(), id, sender)
+        rows = self._rows(_OPEN, Var(), id, sender := struct(message.sender))
         if not rows and self._messenger.is_ours(id, _KIND):
             self._context.log("debug", "an answer came too late", sender=message.sender)
             return True

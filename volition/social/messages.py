@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, Final
 
 from volition.runtime.events import Cause
@@ -74,7 +75,7 @@ class Message:
     @property
     def cause(self) -> Cause:
         """What is given as the cause of all that it sets off."""
-        return Cause(f"{self.performative} from {self.sender}")
+        return _cause(self.performative, self.sender)
 
     @property
     def fipa(self) -> str:
@@ -95,8 +96,15 @@ class Message:
         return _read_time(self.fields["reply-by"]) if "reply-by" in self.fields else None
 
 
+@lru_cache(maxsize=10_000)
+def _cause(performative: str, sender: str) -> Cause:
+    return Cause(f"{performative} from {sender}")
+
+
 def performative_named(name: str, or_new: bool = False) -> str:
     """Our name for a performative, however it is spelt. As in Jason, programs may make up more."""
+    if name in CARRIERS:
+        return name
     found = _NAMES.get(name.replace("-", "").replace("_", "").lower())
     if found is None and or_new and re.fullmatch(r"[a-z]\w{0,49}", name):
         return name
@@ -159,7 +167,7 @@ def decode(
         raise unreadable("a message is a JSON object")
     body = {key.lower().replace("_", "-"): value for key, value in body.items()}
     try:
-        message.fields = {key: value for key in FIELDS if (value := _text(body, key))}
+        message.fields = {key: text for key in FIELDS if key in body and (text := _text(body, key))}
     finally:
         # Even a message that cannot be read must be known for a refusal, if it is one.
         own = _text(body, "x-performative")

@@ -1,5 +1,7 @@
 """The way out for messages to other agents, and the ids that they carry."""
 
+from functools import lru_cache
+
 from volition.runtime.actions.outbox import Outbox
 from volition.runtime.context import Context
 from volition.runtime.intentions.intention import Intention
@@ -7,6 +9,7 @@ from volition.runtime.intentions.observers import Observers
 from volition.runtime.intentions.scheduler import Scheduler
 from volition.runtime.shutdown import SHUTTING_DOWN, Shutdown
 from volition.social import messages
+from volition.social.content import atom
 from volition.social.directory import Directory
 from volition.social.handover import Handover
 from volition.social.messages import Fields, Message
@@ -42,7 +45,8 @@ class Messenger:
 
     def new_id(self, kind: str = "") -> str:
         """A name that no message or conversation has had, in any state or backup of one."""
-        return self.id_of(self._context.next_id(), kind)
+        context = self._context
+        return f"{context.incarnation}-{kind}{context.next_id()}{context.runs.tag}"
 
     def id_of(self, number: int, kind: str) -> str:
         """The name that ``new_id`` made from a number that is still in use."""
@@ -54,28 +58,23 @@ class Messenger:
 
     def send(self, receiver: str, performative: str, content: Term, fields: Fields) -> None:
         """Put a message in the outbox."""
-        if not self._context.world.has_broker and not self._directory.is_near(receiver):
+        context, world = self._context, self._context.world
+        if not world.has_broker and not self._directory.is_near(receiver):
             advice = "give both a [broker], or start both with one volition run"
-            if self._context.world.in_project:
+            if world.in_project:
                 advice = "the project has none of that name"
             cause = f"there is no agent {receiver}; {advice}"
             raise renamed("no_such_agent", "receiver_not_found", cause)
-        message = Message(self._context.world.name, performative, content, fields, self.new_id())
-        if self._context.world.in_project:
-            self._hand_over(receiver, message)
-            return
-        payload = messages.encode(message, receiver)
-        topic = f"volition/{receiver}/inbox/{self._context.world.name}"
-        action = struct(".send", struct(receiver), struct(performative), ns=INTERNAL)
-        id = self._outbox.publish(topic, payload, action)
-        self.note(id, message, receiver, self._scheduler.running)
-
-    def _hand_over(self, receiver: str, message: Message) -> None:
-        message.from_neighbour = True
-        if not is_constant(message.content):
-            message.content = rename(message.content)
-        id = self._context.next_id()
-        self._context.effects.append(Handover(id, receiver, "", message=message))
+        message = Message(world.name, performative, content, fields, self.new_id())
+        if world.in_project:
+            message.from_neighbour = True
+            if not is_constant(content):
+                message.content = rename(content)
+            context.effects.append(Handover(id := context.next_id(), receiver, "", message=message))
+        else:
+            topic = f"volition/{receiver}/inbox/{world.name}"
+            payload = messages.encode(message, receiver)
+            id = self._outbox.publish(topic, payload, _action(receiver, performative))
         self.note(id, message, receiver, self._scheduler.running)
 
     def reply(self, message: Message, performative: str, content: Term) -> None:
@@ -85,8 +84,13 @@ class Messenger:
 
     def note(self, id: int, message: Message, peer: str, sent_by: Intention | None) -> None:
         """Tell the observers of a message that was sent or, with no intention, received."""
-        if not self._context.state.durable and self._context.world.in_project:
+        if not self._context.state.durable:
             return  # It has no trace.
-        term = struct("message", struct(peer), struct(message.performative), message.content)
+        term = struct("message", atom(peer), atom(message.performative), message.content)
         for observer in self._observers:
             observer.message_passed(id, sent_by, term, message.fields.get("conversation-id"))
+
+
+@lru_cache(maxsize=10_000)
+def _action(receiver: str, performative: str) -> Struct:
+    return struct(".send", atom(receiver), atom(performative), ns=INTERNAL)

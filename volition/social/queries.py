@@ -9,7 +9,7 @@ from volition.runtime.context import Context
 from volition.runtime.intentions.intention import Intention
 from volition.runtime.intentions.scheduler import Scheduler
 from volition.runtime.intentions.waits import AnswerWait, Waits, bind_copy
-from volition.social.content import told_by
+from volition.social.content import atom, told_by
 from volition.social.messages import Message
 from volition.social.messenger import Messenger
 from volition.social.trust import Trust
@@ -56,7 +56,8 @@ class Queries:
         intention: Intention,
         names: list[str],
         many: bool,
-        asked: Message,
+        performative: str,
+        question: Term,
         answer: Term,
         time: float,
     ) -> None:
@@ -65,11 +66,9 @@ class Queries:
         reply_with = self._messenger.new_id(_KIND)
         number = self._context.last_id
         for name in names:
-            self._messenger.send(
-                name, asked.performative, asked.content, {"reply-with": reply_with}
-            )
+            self._messenger.send(name, performative, question, {"reply-with": reply_with})
         slots = [struct(name, Var()) for name in names]
-        awaited = struct("many" if many else "one", struct(asked.performative), *slots)
+        awaited = struct("many" if many else "one", atom(performative), *slots)
         self._waits.begin(intention, self.for_reply(awaited, answer, {number: None}))
         if time or not names:
             self._timers.set(number, self._context.now + time * bool(names), number)
@@ -101,9 +100,9 @@ class Queries:
 
     def _fill(self, intention: Intention, slot: Var, message: Message) -> None:
         awaited, content = _awaited(intention), message.content
-        fitting = ("tellHow",) if awaited.args[0] == struct("askHow") else ("tell", "confirm")
+        fitting = ("tellHow",) if awaited.args[0] == atom("askHow") else ("tell", "confirm")
         try:
-            if message.performative == "untell" and awaited.args[0] == struct("askOne"):
+            if message.performative == "untell" and awaited.args[0] == atom("askOne"):
                 content = FALSE
             elif message.performative not in fitting:
                 raise Failure("refused", f"{message.sender}: {message.fipa} {brief(content)}")

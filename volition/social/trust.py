@@ -12,7 +12,7 @@ from volition.plans.stdlib import STANDARD
 from volition.runtime.conditions import holds
 from volition.runtime.context import Context
 from volition.runtime.inputs import Reload
-from volition.social.content import ACL, each, is_rule
+from volition.social.content import ACL, atom, each, is_rule
 from volition.social.messages import CARRIERS, QUERIES, Message, performative_named
 from volition.terms.errors import Failure
 from volition.terms.model import BDI, DEFAULT, Functor, Struct, Term, Var, atom_name, struct
@@ -169,8 +169,9 @@ class Trust:
 
     def allows(self, solver: Solver, sender: str, performative: str, content: Term) -> bool:
         """Whether one answer to an accepted query may be given."""
-        asked = Struct(ACCEPTS, (struct(sender), struct(performative), content))
-        return not self._has_rules or sender == self._context.world.name or solver.holds(asked)
+        if not self._has_rules or sender == self._context.world.name:
+            return True
+        return solver.holds(Struct(ACCEPTS, (atom(sender), atom(performative), rename(content))))
 
     @property
     def _has_rules(self) -> bool:
@@ -190,7 +191,7 @@ class Trust:
             if message.performative in ("tell", "confirm", "signal"):
                 raise refusal("what is told cannot hold a variable")
             forms += [rename(item, dict.fromkeys(free, _ANYTHING)) for item in forms]
-        head = (struct(message.sender), struct(message.performative))
+        head = (atom(message.sender), atom(message.performative))
         return all(
             holds(self._context, self._solver, Struct(ACCEPTS, (*head, item))) for item in forms
         )
