@@ -101,6 +101,14 @@ def test_text_and_maps_arrive_as_they_were_sent():
     assert Town(ann=ann, bob="")["bob"].values("m(X)") == [{"k": ['a"), .stopMAS(\n größe', -1.5]}]
 
 
+def test_content_with_no_variable_is_still_searched_for_maps_and_sources():
+    town = Town(bob="bdi::accepts(_, _, _).")
+    for content in ('m(acl::map([["k", 1]]))', "v(1)[source(self)]", "w(1 + 1)"):
+        town.write("bob", {"performative": "inform", "content": content})
+    assert town["bob"].values("m(X)") == [{"k": 1}]
+    assert town["bob"].holds("v(1) & not v(1)[source(self)] & not w(_)")
+
+
 def test_fipas_other_performatives_and_fields_reach_the_plans():
     town = Town(
         ann='!go. +!go <- .acl.send(bob, request_when, rain, [ontology(sky), reply_with("r")]).',

@@ -9,6 +9,7 @@ from volition.beliefs.base import Belief
 from volition.plans.parser import parse_term
 from volition.plans.program import LoadError
 from volition.runtime.beliefs.revision import Revision
+from volition.runtime.beliefs.stored_beliefs import FROM_PERCEPT
 from volition.runtime.context import Context
 from volition.runtime.events import Cause, Events
 from volition.runtime.inputs import FeatureInput
@@ -16,7 +17,6 @@ from volition.terms.errors import Failure
 from volition.terms.model import BDI, SOURCE_PERCEPT, Functor, Struct, Term, is_constant
 from volition.terms.unification import variables
 
-_PERCEIVED: Final = (SOURCE_PERCEPT,)
 _CAUSE: Final = Cause("the environment changed")
 
 
@@ -70,7 +70,7 @@ class Senses:
     def _update(self, sensed: Sensed) -> None:
         revision, post, before = self._revision, self._events.post, self._perceived
         self._perceived = now = {
-            (p.functor, p.args): (*p.annots, SOURCE_PERCEPT) if p.annots else _PERCEIVED
+            (p.functor, p.args): (*p.annots, SOURCE_PERCEPT) if p.annots else FROM_PERCEPT
             for p in sensed.percepts
         }
         for key, annots in before.items():
@@ -83,12 +83,14 @@ class Senses:
                 if kept is None:
                     post("-", key[0], key[1], annots, _CAUSE)
         # A new belief goes first, so adding from the end leaves them in the environment's order.
-        added = []
+        added, kind = [], None
         for (functor, args), annots in reversed(now.items()):
-            table = revision.table(functor)
+            if functor is not kind:  # Most come in runs of one kind.
+                table = revision.table(kind := functor)
             belief = table.facts.get(args)
-            is_known = belief is not None and belief.annots is annots
-            if not is_known and (new := revision.add(table, Belief(functor, args, annots))):
+            if belief is not None and belief.annots is annots:
+                continue
+            if new := revision.add(table, Belief(functor, args, annots)):
                 added.append((functor, args, new))
         for functor, args, annots in reversed(added):
             post("+", functor, args, annots, _CAUSE)
