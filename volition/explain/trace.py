@@ -147,11 +147,8 @@ class Trace(Observer):
         if not self.on:
             return
         self.count += 1
-        time, text, plans = (
-            int(self._context.wall),
-            brief(what, length),
-            self._plans(intention, more),
-        )
+        time, text = int(self._context.wall), brief(what, length)
+        plans = self._plans(intention, more)
         if text[-1] == "." and type(what) is Struct:  # It is cut short, and must still be found.
             more["args"] = [brief(arg) for arg in what.args]
         cause = cause or intention.cause.text

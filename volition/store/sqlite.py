@@ -30,6 +30,9 @@ WAL_LIMIT: Final = 8 * 2**20
 """The size in bytes that the write-ahead log shrinks back to after a large commit."""
 CHECKPOINT_PAGES: Final = 300
 """A checkpoint holds up the commit that causes it. At SQLite's 1,000 pages that takes 6 ms."""
+GROUP: Final = 10
+"""The most rows in one statement. Each statement releases the GIL, and must take it again. But each
+size is compiled for each table, and the connection keeps only 128 statements."""
 READER_CACHE: Final = 32
 """Pages. A reader passes over its rows once, so SQLite's usual 2 MB would only be filled."""
 SLOW_SECONDS: Final = 0.005
@@ -112,25 +115,18 @@ class SqliteStore(Storage):
                     gone.append(key)
                 else:
                     kept += key, value
-            # Deleting first makes room, so that fewer pages are split and then merged again.
-            if gone:
+            if gone:  # Deleting first makes room, so that fewer pages are split and merged again.
                 self._each(_delete, table, gone, 1)
-            if kept:
-                self._each(_replace, table, kept, 2)
+            self._each(_replace, table, kept, 2)
 
     def _each(
         self, statement: Callable[[str, int], str], table: str, values: list[str], width: int
     ) -> None:
-        """Run a statement on all the rows, several at once, each of ``width`` values.
-
-        Each run releases the GIL, and must take it again. The groups have only a few sizes, so
-        that their statements stay in the connection's cache.
-        """
-        at = 0
-        while left := (len(values) - at) // width:
-            rows = left if left <= 4 else 4 if left < 16 else 16
-            start, at = at, at + rows * width
-            self._db.execute(statement(table, rows), values[start:at])
+        """Run a statement on all the rows, each of ``width`` values, a ``GROUP`` at a time."""
+        size = GROUP * width
+        for start in range(0, len(values), size):
+            group = values[start : start + size]
+            self._db.execute(statement(table, len(group) // width), group)
 
     async def _sync(self) -> None:
         # Only the wait for a slow disk leaves the event loop. For a fast one the hand-over would

@@ -26,10 +26,14 @@ class Echoes:
 
     def cause(self, topic: str) -> Cause:
         """The cause for what a message sets off. Warns of a loop."""
-        sent, echoes = self._recent.pop(topic, (0.0, 0))
+        echoes = self._count(topic) if topic in self._recent else 0
+        return Cause(f"a message on {topic}", echoes)
+
+    def _count(self, topic: str) -> int:
+        sent, echoes = self._recent.pop(topic)
         if self._context.now - sent > LOOP_WINDOW:
-            echoes = 0
-        elif echoes and echoes % LOOP_LENGTH == 0:
+            return 0
+        if echoes % LOOP_LENGTH == 0:
             event = "the agent keeps answering its own messages in a loop"
             self._context.log("warning", event, topic=topic)
-        return Cause(f"a message on {topic}", echoes)
+        return echoes

@@ -190,6 +190,7 @@ class Perception:
         self, reading: Reading, stamp: float | None, sent: float, message: Perceived, cause: Cause
     ) -> None:
         devices, percept, args = self._devices, reading.percept, reading.args
+        now = self._context.now
         known = devices[percept].get(reading.key)
         device = known or self._new_device(reading, message.topic)
         if device is None:
@@ -220,15 +221,15 @@ class Perception:
             elif self._backlog.stalled and message.waited is None and last >= sent:
                 # Spread the readings over the stall. If all were dated from its start, any stall
                 # longer than stale_after would make a sensor that never stopped seem silent.
-                sent = min(self._context.now, last + MARGIN * device.usual_interval(lifetime))
+                sent = min(now, last + MARGIN * device.usual_interval(lifetime))
         self._history.note(percept, args, sent)
-        stale = lifetime is not None and sent + lifetime <= self._context.now
+        stale = lifetime is not None and sent + lifetime <= now
         if stale:
             self._context.log("warning", "a reading is older than stale_after", topic=message.topic)
             if holder.silent:
                 self._accept(device, holder, stamp, sent, message)
             # An overdue belief stays while a backlog comes in, and must not keep an older value.
-            if holder.stale_at is None or holder.stale_at > self._context.now:
+            if holder.stale_at is None or holder.stale_at > now:
                 return
         self._accept(device, holder, stamp, sent, message)
         device.stale_at = None if lifetime is None else sent + lifetime
@@ -237,7 +238,7 @@ class Perception:
         if self._history.compared:
             olds = (old for old in devices.facts(device) if old.args != args)
             annots = self._history.with_old(annots, next(olds, None), percept.key)
-        belief = self._replace(device, args, self._context.wall - (self._context.now - sent))
+        belief = self._replace(device, args, self._context.wall - (now - sent))
         if belief is not None:
             device.unannounced = stale
             if not stale:
