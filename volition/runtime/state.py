@@ -24,6 +24,7 @@ Every function that makes a row is part of the stored format: a change to one ne
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any, Generic, NoReturn, TypeAlias, TypeVar
 
 from volition.runtime.ports import Changes, Rows, StoreError
@@ -149,6 +150,8 @@ class State:
         self.header: Row = json.loads(self.meta.get("core", "{}"))
         """The stored counters. It is empty for a new agent."""
         self._journals: list[_Journal[Any, Any]] = []
+        self._unsaved: list[dict[Any, Any]] = []
+        """Each journal's changes. Most are empty at a commit, and are passed over in one call."""
         self._writers: list[Callable[[], None]] = []
         self._headers: list[Callable[[], Row]] = []
         self._is_header_due = False
@@ -184,6 +187,7 @@ class State:
         with reading_rows():
             highest = 0 if key_text else max(map(abs, map(int, self.stored(name))), default=0)
         self._journals.append(_Journal(name, unsaved, to_row, key_text, highest))
+        self._unsaved.append(unsaved)
 
     def before_commit(self, write: Callable[[], None]) -> None:
         """For rows that are no dict's values: ``write`` gives them to ``put`` at each commit."""
@@ -218,11 +222,11 @@ class State:
     def take_changes(self) -> Changes:
         """The rows that have changed since the last call."""
         changes = self._changes
-        for journal in self._journals:
-            if journal.unsaved:
-                if self.durable and (rows := journal.rows()):
-                    changes.setdefault(journal.table, {}).update(rows)
-                journal.unsaved.clear()
+        for journal in compress(self._journals, self._unsaved):
+            if self.durable and (rows := journal.rows()):
+                earlier = changes.get(journal.table)
+                changes[journal.table] = earlier | rows if earlier else rows
+            journal.unsaved.clear()
         for write in self._writers:
             write()
         if self.durable and (changes or self._is_header_due):
