@@ -6,10 +6,16 @@ is given the inputs that ``verify`` works out, and takes 30 of them on each fres
 """
 
 import argparse
+import json
+import os
 import shutil
+import subprocess
+import sys
 import time
 import tomllib
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -20,7 +26,10 @@ from benchmarks.subjects import EXAMPLES, MODULES, write_host
 from volition.plans.loader import SHIPPED
 from volition.testing import Verdict, VirtualSociety, run_scenario, verify
 from volition.testing.verification.model import AgentsModel
+from volition.testing.verification.rewindable_life import RewindableLife
+from volition.testing.verification.search import BreadthFirst, NoveltyFirst, random_walks
 
+ROOMS = 300
 WAITS = ("1s", "1m", "5m", "10m", "30m", "1h")
 
 
@@ -94,6 +103,45 @@ def speed(transitions: int) -> float:
     return verdict.transitions / (time.process_time() - began)
 
 
+def speed_alone(search: Callable[[RewindableLife], Iterator[object]], transitions: int) -> float:
+    life = RewindableLife(AgentsModel([EXAMPLES / "coldroom"]), notes_commits=search is orderly)
+    began = time.process_time()
+    deque(islice(search(life), transitions), maxlen=0)
+    return life.transitions / (time.process_time() - began)
+
+
+def orderly(life: RewindableLife) -> Iterator[object]:
+    return BreadthFirst(life).run()
+
+
+SEARCHES = {
+    "breadth-first": orderly,
+    "novelty": lambda life: NoveltyFirst(life).run(),
+    "walks": lambda life: random_walks(life, "0"),
+}
+
+
+def write_large(folder: Path, rooms: int) -> Path:
+    """The cold room, with a table of rooms that each have limits and plans of their own."""
+    shutil.copytree(EXAMPLES / "coldroom", folder, ignore=shutil.ignore_patterns(".*"))
+    lines = []
+    for n in range(rooms):
+        lines += [f'stock("r{n}", shelf{shelf}, {n + shelf}).' for shelf in range(10)]
+        lines.append(f'+door("r{n}", "open") : stock("r{n}", _, _) <- -+opened("r{n}").')
+    (folder / "plans" / "rooms.asl").write_text("\n".join(lines), "utf-8")
+    return folder
+
+
+def peak_memory(folder: Path, seconds: float) -> str:
+    """Of the command, on one core."""
+    options = ["--for", f"{seconds}s", "--cores", "1", "--json"]
+    command = [sys.executable, "-m", "volition", "verify", str(folder), *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        verdict = json.load(process.stdout)
+        peak = os.wait4(process.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return f"{peak:,.0f} MB after {verdict['transitions']:,} transitions"
+
+
 def summary(times: list[float | None]) -> str:
     found = [each for each in times if each is not None]
     usual = f", median {median(found):.1f} s" if found else ""
@@ -105,6 +153,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--seconds", type=float, default=10, help="for each fault and search")
     parser.add_argument("--only", default="", help="the faults whose name starts so")
     parser.add_argument("--transitions", type=int, default=10_000, help="for the speed")
+    parser.add_argument("--memory", type=float, default=30, help="seconds, on a large agent")
     options = parser.parse_args(argv)
     ours, plain, false = [], [], 0
     with TemporaryDirectory() as root:
@@ -116,10 +165,16 @@ def main(argv: list[str]) -> None:
                 false += is_false
                 shown = ("missed" if t is None else f"{t:.1f} s" for t in (took, plain[-1]))
                 print("{}: verify {}, random {}".format(name, *shown), flush=True)
+        memory = peak_memory(write_large(Path(root) / "large", ROOMS), options.memory)
     rows = [
         ("faults that verify finds", summary(ours), "at least 90%"),
         ("faults that a plain random search finds", summary(plain), ""),
         ("false reports", false, "at most 0"),
         ("transitions a second, cold room", f"{speed(options.transitions):,.0f}", "at least 2,000"),
     ]
+    for name, search in SEARCHES.items():
+        rows.append(
+            (f"  {name} alone", f"{speed_alone(search, options.transitions // 2):,.0f}", "")
+        )
+    rows.append((f"peak memory, {ROOMS} rooms with 10 facts and a plan each", memory, ""))
     print_table(("", "measured", "target"), rows)
