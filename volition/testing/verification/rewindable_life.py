@@ -9,7 +9,7 @@ from volition.plans.program import Program
 from volition.testing.verification.life import Fault, Life
 from volition.testing.verification.model import AgentsModel
 from volition.testing.verification.plan_searches import RememberingScripts
-from volition.testing.verification.snapshots import Snapshot
+from volition.testing.verification.snapshots import Snapshot, reachable
 from volition.testing.verification.states import FIRST_ID, States
 from volition.testing.verification.steps import Move, Step
 from volition.testing.virtual_host import VirtualHost
@@ -43,10 +43,9 @@ class RewindableLife(Life):
         """For each commit within the latest move, the agent and, if it is alone, its state."""
         self.states = States(process, model.clocks)
         worlds = [host.world for host in process.hosts.values()]
-        self._constant = [Snapshot((model.agents, worlds))]
-        self._unchanging = self._constant[0].seen
-        """The ids of what no snapshot need look into."""
-        self._unchanging.update(map(id, (self, self.ran, model.clocks, *searches.values())))
+        self._unchanging = reachable((model.agents, worlds))
+        """By id, what no snapshot need look into."""
+        self._unchanging |= {id(e): e for e in (self, self.ran, model.clocks, *searches.values())}
         if notes_commits and any(settings.kills for settings in model.settings.values()):
             process.between_commits = self._note_commit
         self.unborn = self._unbooted = self.snapshot()
@@ -67,9 +66,7 @@ class RewindableLife(Life):
 
     def _load_created(self, name: str, file: str) -> tuple[Definition, Program]:
         files = self.model.load_created(name, file)
-        if id(files) not in self._unchanging:
-            self._constant.append(Snapshot(files, self._unchanging))
-            self._unchanging = self._constant[-1].seen
+        self._unchanging |= reachable(files, self._unchanging)
         return files
 
     def _note_commit(self, host: VirtualHost) -> None:

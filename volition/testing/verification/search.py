@@ -14,7 +14,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime, time
-from heapq import heappop, heappush
+from heapq import heappop, heappush, nsmallest
 from math import inf
 from random import Random
 from typing import Final, NamedTuple
@@ -28,8 +28,12 @@ from volition.testing.verification.steps import SEED, Move, Step, kill_at, wait
 
 MAX_STATES: Final = 1_000_000
 """Each takes about 250 bytes."""
-MAX_QUEUED: Final = 10_000
-"""Novel states, which keep their facts."""
+MAX_QUEUED: Final = 1_000_000
+"""Facts of the novel states that have yet to be expanded."""
+MAX_FACTS: Final = 300
+"""That are paired with each other. A larger state counts by how it differs from the first."""
+MAX_TRAIL: Final = 16
+"""Snapshots, each of which is about as large as the agents."""
 MAX_WAITS: Final = 10
 """In a row, after a novel step."""
 MAX_DATES: Final = 12
@@ -73,22 +77,25 @@ class _TreeSearch(ABC):
         self.called: set[tuple[str, str]] = set()
         self.is_cut = False
         """Whether some outcomes of tools were left out."""
-        self._trail: list[tuple[_Node, Snapshot]] = []
+        self._trail: dict[int, tuple[_Node, Snapshot]] = {}
+        """The end of the way to the latest node, by each one's depth."""
         self._midway: dict[Hashable, tuple[_Node | None, Move]] = {}
         self._interrupted: list[tuple[_Node | None, Move]] = []
         """Moves with a kill between two of their commits, which have yet to be tried."""
 
     def _go_to(self, node: _Node) -> Snapshot:
         """Nodes come in the order of their parents, so most of the way is usually kept."""
-        path, trail = node.path(), self._trail
-        while trail and not (len(trail) <= len(path) and trail[-1][0] is path[len(trail) - 1]):
-            trail.pop()
-        (trail[-1][1] if trail else self._life.unborn).restore()
-        for each in path[len(trail) :]:
-            self._life.take(each.move)
-            self._life.transitions -= 1  # It is nothing new.
-            trail.append((each, self._life.snapshot()))
-        return trail[-1][1]
+        life, path = self._life, node.path()
+        trail = {n: e for n, e in self._trail.items() if n < len(path) and e[0] is path[n]}
+        shared = max(trail, default=-1)
+        (trail[shared][1] if trail else life.unborn).restore()
+        for depth, each in enumerate(path[shared + 1 :], shared + 1):
+            life.take(each.move)
+            life.transitions -= 1  # It is nothing new.
+            if depth == 0 or depth > len(path) - MAX_TRAIL:
+                trail[depth] = (each, life.snapshot())
+        self._trail = {n: e for n, e in trail.items() if n == 0 or n > len(path) - MAX_TRAIL}
+        return trail[len(path) - 1][1]
 
     def _try(self, node: _Node | None, here: Snapshot, move: Move) -> Iterator[list[Found]]:
         """Make a move, and again with each other outcome of each tool that it turns out to call."""
@@ -196,7 +203,10 @@ class NoveltyFirst(_TreeSearch):
         self._queue: list[tuple[int, int, int, _Node, set[Hashable]]] = []
         """First the states in which the agent did something new, then those with a new reading,
         then those with only a new pair. Among equals, those in which most is going on."""
+        self._queued_facts = 0
         self._before: set[Hashable] = set()
+        self._usual: set[Hashable] | None = None
+        """The facts of the first state, if they are too many to pair, and otherwise none."""
 
     def run(self) -> Iterator[list[Found]]:
         """Ends when nothing is novel, or there is no room for more."""
@@ -213,11 +223,16 @@ class NoveltyFirst(_TreeSearch):
         for day in sorted(days)[:MAX_DATES]:
             later = Step(model.first, SEED, 1, {"start": datetime.combine(day, time(12))})
             yield from self._try(None, self._life.unborn, (later, *start))
-        while 0 < len(self._queue) < MAX_QUEUED and len(self._pairs) + len(self._met) < MAX_STATES:
+        while self._queue and self._has_room:
             rank, _, _, node, self._before = heappop(self._queue)
+            self._queued_facts -= len(self._before)
             yield from self._expand(node, inputs)
             if rank == 0:
                 yield from self._disrupt(node)
+
+    @property
+    def _has_room(self) -> bool:
+        return self._queued_facts < MAX_QUEUED and len(self._pairs) + len(self._met) < MAX_STATES
 
     def _arrive(self, node: _Node) -> Iterable[list[Found]]:
         life, before = self._life, self._before
@@ -225,12 +240,15 @@ class NoveltyFirst(_TreeSearch):
         steps = [step for each in node.path() for step in each.move]
         sent = {step.subject: step.options for step in steps if step.verb in ("send", SEED)}
         repeated = {repr(each) for each in sent.items() if each[1].keys() & {"every", "start"}}
-        for waited in range(MAX_WAITS):
+        for waited in range(MAX_WAITS if self._has_room else 0):
             look = life.states.look()
             if (state := hash((look.digest(), *sorted(repeated)))) in self._met:
                 return
             self._met.add(state)
             facts = look.facts() | repeated
+            if self._usual is None:
+                self._usual = set(facts) if len(facts) > MAX_FACTS else set()
+            facts ^= self._usual
             is_novel = self._note(node, facts, before, look.sensed | repeated)
             if not (is_novel or waited) or look.gap == inf:
                 return
@@ -245,12 +263,14 @@ class NoveltyFirst(_TreeSearch):
     ) -> bool:
         """Queue a state if it is novel. Only what has changed can make it so."""
         hashes = [hash((fact,)) for fact in facts]
-        pairs = {own ^ other for own in map(hash, zip(facts - before)) for other in hashes}
-        if pairs <= self._pairs:
+        changed = nsmallest(MAX_FACTS, map(hash, zip(facts - before)))
+        pairs = {own ^ other for own in changed for other in hashes}
+        if pairs <= self._pairs and len(self._met) > 1:
             return False
         new = facts - self._facts
         rank = 0 if new - sensed else 1 if new else 2
         heappush(self._queue, (rank, -len(facts - sensed), len(self._pairs), node, facts))
+        self._queued_facts += len(facts)
         self._facts |= facts
         self._pairs |= pairs
         return True

@@ -12,7 +12,7 @@ Python's containers.
 """
 
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container
 from enum import Enum
 from functools import partial
 from gc import get_referents
@@ -42,27 +42,29 @@ _run: Final = deque[Any](maxlen=0).extend
 class Snapshot:
     """The present contents of all that ``root`` refers to, short of the ``constant`` objects."""
 
-    def __init__(self, root: object, constant: Iterable[int] = ()) -> None:
+    def __init__(self, root: object, constant: Container[int] = ()) -> None:
         self.containers: dict[type, tuple[list[Any], list[Any], list[Any]]] = {
             kind: ([], [], []) for kind in _REFILLS
         }
         """For each kind: all of them, those that are not empty, and the contents of those."""
         self.slotted: dict[Callable[[Any, Any], None], tuple[list[Any], list[Any]]] = {}
         """By the function that sets all their slots: objects, and the values."""
-        self.seen = seen = set(constant)
-        """The id of each object."""
+        self._walk(root, constant)
+
+    def _walk(self, root: object, constant: Container[int]) -> dict[int, object]:
+        # The objects are held, since an id can be used again once its object has gone.
+        seen: dict[int, object] = {}
         level, visits = [root], _visits
-        self._alive = []
         while level:
-            self._alive.append(level)  # An id must not be used again while it is in `seen`.
             following: list[Any] = []
             for each in level:
                 kind = type(each)
                 visit = visits[kind] if kind in visits else _visit_for(kind)
-                if visit and id(each) not in seen:
-                    seen.add(id(each))
+                if visit and (key := id(each)) not in seen and key not in constant:
+                    seen[key] = each
                     visit(self, each, following)
             level = following
+        return seen
 
     def restore(self) -> None:
         """Put everything back."""
@@ -72,6 +74,11 @@ class Snapshot:
             _run(map(fill, filled, contents))
         for put, (objects, values) in self.slotted.items():
             _run(map(put, objects, values))
+
+
+def reachable(root: object, constant: Container[int] = ()) -> dict[int, object]:
+    """By id, the objects that a snapshot of ``root`` would look into."""
+    return Snapshot(None)._walk(root, constant)
 
 
 def _visit_for(kind: type) -> Visit | None:
