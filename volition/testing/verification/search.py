@@ -36,6 +36,8 @@ MAX_TRAIL: Final = 16
 """Snapshots, each of which is about as large as the agents."""
 MAX_WAITS: Final = 10
 """In a row, after a novel step."""
+MAX_TIMERS: Final = 200
+"""A walk waits at most this many times as long as the next timer, which may repeat."""
 MAX_DATES: Final = 12
 """Of those that the plans name, on which the novelty search starts too."""
 MAX_SCRIPTINGS: Final = 64
@@ -369,9 +371,12 @@ class _Walk:
             move = draw.choice(draw.choice(self._sources))
             if life.allows(move):
                 return (*scripts, *move)
-        gap = life.states.look().gap
-        if gap == inf or draw.random() < 0.2:
-            gap = min(draw.choice(self._lengths or [60_000]), 200 * gap)
+        look = life.states.look()
+        gap = look.gap
+        if look.next_change < look.next_edge < inf and draw.random() < 0.2:
+            gap = min(look.next_edge - look.now, MAX_TIMERS * gap)
+        elif gap == inf or draw.random() < 0.2:
+            gap = min(draw.choice(self._lengths or [60_000]), MAX_TIMERS * gap)
         else:
             gap = draw.choice((gap, gap, gap, gap - 1, gap / 2))
         return (*scripts, wait(life.model.first, gap))

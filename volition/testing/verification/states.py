@@ -171,7 +171,8 @@ class States:
         look.times.append(look.now % period if period < inf else look.now)
         edges = [core.calendar.next_time(time, look.now) for time in clocks.times]
         look.parts.append(("edge", edges.index(min(edges)) if edges else 0))
-        look.next_change = min(look.next_change, *edges, *(r for r in runs if r > look.now), inf)
+        look.next_edge = min(look.next_edge, *edges, *(r for r in runs if r > look.now), inf)
+        look.next_change = min(look.next_change, look.next_edge)
 
     def _devices(self, host: VirtualHost, core: Mind, look: "Look") -> None:
         if core.entities is None or host.devices is None:
@@ -204,6 +205,8 @@ class Look:
         self.lengths: set[float] = set()
         """The durations that the times of the past may be measured against."""
         self.next_change = inf
+        self.next_edge = inf
+        """The next change that is due to the wall clock. Many timers may come before it."""
 
     def id(self, id: int) -> None:
         self.parts.append(self.ids.setdefault(id, len(self.ids) + 1))
