@@ -17,7 +17,7 @@ from volition.testing.society import Member
 from volition.testing.verification.life import OutOfTime
 from volition.testing.verification.model import AgentsModel
 from volition.testing.verification.rewindable_life import RewindableLife
-from volition.testing.verification.search import opening, random_walks
+from volition.testing.verification.search import NoveltyFirst, opening, random_walks
 from volition.testing.verification.steps import Step
 
 DRAUGHT = 'bdi::never(draught(R)) :- bdi::last(fan(R, "ON")) & door(R, "open").\n'
@@ -184,7 +184,8 @@ def test_every_state_is_not_said_of_an_agent_that_draws_lots(tmp_path):
     plans = "!roll.\n+!roll <- .random(X); if (X < 0.000001) { +bad }.\nbdi::never(x) :- bad."
     verdict = verify(folder_with(tmp_path, plans, ""), transitions=100)
     assert verdict.ok and not verdict.complete
-    assert verdict.not_covered == [".random: it follows one seed, and other seeds only in walks"]
+    (gap,) = verdict.not_covered
+    assert gap.startswith(".random: it follows one seed, and others in ")
 
 
 def test_a_search_that_is_cut_short_says_so():
@@ -328,3 +329,11 @@ def test_leaving_out_the_polls_of_the_clock_changes_nothing(tmp_path, day):
     (host,) = life.process.hosts.values()
     did = Member(life.process, host).query("did(What, When)")
     assert did == plain.query("did(What, When)") and did and host.commits < 500
+
+
+def test_the_facts_of_a_large_agent_are_not_all_paired(tmp_path):
+    table = " ".join(f"shelf({n})." for n in range(400))
+    folder = folder_with(tmp_path, f'{table}\n+door(R, "open") <- fan(R, "OFF").')
+    search = NoveltyFirst(RewindableLife(AgentsModel([folder])))
+    list(islice(search.run(), 20))
+    assert 0 < len(search._pairs) < 1000

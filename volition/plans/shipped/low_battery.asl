@@ -34,9 +34,10 @@ today :- not parameter(days, _) | parameter(days, Days) & .member(Day, Days) & b
 // What must never be so. It avoids `trouble`, whose `.age` would keep waking an idle agent.
 flat(Id) :- battery(Id) & dev::state(Id, Level)
     & (Level == "on" | .number(Level) & parameter(below, Low) & Level < Low).
+flat_named(Name) :- flat(Id) & dev::entity(Id, _, Name, _) & bdi::connected.
 // Two digests were due in that time, since an edit of the hour can move one.
-overdue(Name) :- not parameter(days, _) & bdi::held(flat(Id) & name(Id, Name) & bdi::connected, "50h").
-overdue(Name) :- parameter(days, _) & bdi::held(flat(Id) & name(Id, Name) & bdi::connected, "15d").
+overdue(Name) :- not parameter(days, _) & bdi::held(flat_named(Name), "50h").
+overdue(Name) :- parameter(days, _) & bdi::held(flat_named(Name), "15d").
 latest(Text) :- bdi::last(notify(Text, Title, _)) & Title == .text(this_ns).
 bdi::never(overlooked(Id)) :- flat(Id) & not low(Id, _).
 bdi::never(nobody_told(Name)) :- overdue(Name) & not bdi::last(notify(_, _, _)).

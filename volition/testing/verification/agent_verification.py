@@ -126,20 +126,23 @@ class AgentVerification(Verification):
             is_for_all = len(names) == len(model.narrow)
             verdict.inputs.append(line if is_for_all else f"{', '.join(names)}: {line}")
         if len(model.narrow) > 1 or model.creates:
-            others = ", and others in some walks" * model.shuffles
-            verdict.inputs.append(f"turns: a cycle each, in one order{others}")
+            verdict.inputs.append(f"turns: a cycle each, in one order{self._others('shuffle')}")
         if any(clocks.period for clocks in model.clocks.values()):
-            others = ", and other days in some walks" * bool(model.days)
-            verdict.inputs.append(f"start: {model.start or START:%a %Y-%m-%d %H:%M}{others}")
+            start = f"{model.start or START:%a %Y-%m-%d %H:%M}"
+            verdict.inputs.append(f"start: {start}{self._others('start')}")
         if model.creates:
             verdict.inputs.append("created agents: no inputs, and no kills but their creator's")
-        verdict.not_covered += [
-            f"{name}: it follows one seed, and other seeds only in walks" for name in model.chance
-        ]
+        for name in model.chance:
+            verdict.not_covered.append(f"{name}: it follows one seed{self._others('seed')}")
         if self._breadth.is_cut:
             verdict.not_covered.append("some outcomes of steps that call many tools")
         verdict.complete = self._breadth.is_complete and verdict.ok and not verdict.not_covered
         return verdict
+
+    def _others(self, variation: str) -> str:
+        """The helpers' stories are not counted."""
+        count = (self._walking.variations + self._curious.variations)[variation]
+        return f", and others in {count:,} of the deeper stories" if count else ""
 
     def _bounds_of(self, name: str) -> Iterator[str]:
         settings, agents = self._model.settings[name], self._model.agents

@@ -1,5 +1,6 @@
 """The life of agents that are no project's, which can be taken back to any earlier moment."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from math import inf
@@ -41,6 +42,8 @@ class RewindableLife(Life):
             host.scripts = RememberingScripts(host.definition, searches[host.name])
         self.midway: list[tuple[str, int | None]] = []
         """For each commit within the latest move, the agent and, if it is alone, its state."""
+        self.variations = Counter[str]()
+        """How many lives have had another ``seed``, a ``shuffle``, or another ``start``."""
         self.states = States(process, model.clocks)
         worlds = [host.world for host in process.hosts.values()]
         self._unchanging = reachable((model.agents, worlds))
@@ -60,6 +63,7 @@ class RewindableLife(Life):
     def _vary(self, seed: int, shuffle: bool = False, start: datetime | None = None) -> None:
         self._unbooted.restore()
         self.process.vary(seed, shuffle)
+        self.variations.update(seed=seed != 1, shuffle=shuffle, start=start is not None)
         if start:
             zone = self.model.agents[0][0].world.timezone
             self.process.clock.start = start.replace(tzinfo=zone).timestamp() * 1000
