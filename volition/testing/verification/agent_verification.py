@@ -86,7 +86,7 @@ class AgentVerification(Verification):
             if time.process_time() > end:
                 return
 
-    def help(self, number: int, count: int) -> Iterator[News]:
+    def help(self, number: int) -> Iterator[News]:
         """Each has its own walks, and tries inputs in its own order, so other states are novel."""
         seed = f"{self._bounds.seed} {number}"
         novel, walks = NoveltyFirst(self._curious, seed).run(), random_walks(self._walking, seed)

@@ -25,15 +25,14 @@ class News(NamedTuple):
 
 
 class Helpers:
-    """Each calls ``work(*args, its number from 1, count)``. None outlives the ``with``."""
+    """Each calls ``work(*args, its number from 1)``. None outlives the ``with``."""
 
     def __init__(self, work: Callable[..., Iterator[News]], args: tuple[Any, ...], count: int):
         context = multiprocessing.get_context("spawn")
-        self.count = count
         self._start_at = time.monotonic() + START_AFTER
         self._news: Any = context.Queue() if count > 0 else None
         self._waiting = [
-            context.Process(target=_send, args=(work, (*args, n, count), self._news), daemon=True)
+            context.Process(target=_send, args=(work, (*args, n), self._news), daemon=True)
             for n in range(1, count + 1)
         ]
         self._running: list[Any] = []

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Final
 
 from volition.terms.durations import show_duration
 from volition.testing.verification.helpers import Helpers, News
@@ -12,9 +13,11 @@ from volition.testing.verification.unperceived import unperceived
 from volition.testing.verification.verdict import Verdict, counted
 from volition.testing.verification.verification import Bounds, Verification
 
+SEEDS_PER_CORE: Final = 1_000_000
+
 
 class ProjectVerification(Verification):
-    """With N cores, each takes every Nth seed."""
+    """Each core has a stretch of seeds."""
 
     def __init__(self, model: ProjectModel, bounds: Bounds) -> None:
         self._model, self._life, self._teller = model, ProjectLife(model), ProjectLife(model)
@@ -24,7 +27,7 @@ class ProjectVerification(Verification):
     def search(self, helpers: Helpers, progress: Callable[[Verdict], None]) -> None:
         self._check_written_steps()
         self._life.between_rounds = helpers.start_when_due
-        seeds = itertools.count(self._bounds.seed + 1, helpers.count + 1)
+        seeds = itertools.count(self._bounds.seed + 1)
         for found in project_runs(self._life, seeds, self._runs, self._bounds.transitions):
             self._note(found)
             for news in helpers.news():
@@ -34,9 +37,9 @@ class ProjectVerification(Verification):
             if self._is_over:
                 return
 
-    def help(self, number: int, count: int) -> Iterator[News]:
+    def help(self, number: int) -> Iterator[News]:
         life, runs, before = self._life, self._runs, 0
-        seeds = itertools.count(self._bounds.seed + 1 + number, count + 1)
+        seeds = itertools.count(self._bounds.seed + 1 + number * SEEDS_PER_CORE)
         for found in project_runs(life, seeds, runs):
             yield News(found, life.transitions - before, life.ran, (runs.pop(),))
             before = life.transitions

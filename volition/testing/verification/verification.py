@@ -47,8 +47,8 @@ class Verification(ABC):
         """Until a fault is found, a bound is reached, or nothing is left to try."""
 
     @abstractmethod
-    def help(self, number: int, count: int) -> Iterator[News]:
-        """Search as one of ``count`` helpers, in place of ``search``."""
+    def help(self, number: int) -> Iterator[News]:
+        """Search as the helper with this number, in place of ``search``."""
 
     @property
     def _transitions(self) -> int:

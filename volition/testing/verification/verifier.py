@@ -67,10 +67,10 @@ def _verification(
     return ProjectVerification(ProjectModel(project, tools), bounds)
 
 
-def _help(paths: Sequence[Path], seed: int, number: int, count: int) -> Iterator[News]:
+def _help(paths: Sequence[Path], seed: int, number: int) -> Iterator[News]:
     """The work of a further core."""
     with _rarely_collecting():
-        yield from _verification(paths, (), Bounds(0, inf, inf, seed)).help(number, count)
+        yield from _verification(paths, (), Bounds(0, inf, inf, seed)).help(number)
 
 
 @contextmanager
