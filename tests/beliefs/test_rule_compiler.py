@@ -9,6 +9,7 @@ from tests.harness import Agent
 from volition.beliefs import calls
 from volition.beliefs.base import Belief, BeliefBase
 from volition.beliefs.builtins import Builtins
+from volition.beliefs.guard_solver import GuardSolver
 from volition.beliefs.solver import Solver
 from volition.plans.parser import parse_term
 from volition.plans.stdlib import STANDARD
@@ -32,9 +33,9 @@ def base_of(clauses):
     return base
 
 
-def outcome(base, query, compiles, watched=False, limit=3000):
+def outcome(base, query, compiles, watched=False, limit=3000, kind=Solver):
     """The first answers, then the error if there is one, and what a watch would have read."""
-    solver = Solver(base, Builtins(STANDARD), limit)
+    solver = kind(base, Builtins(STANDARD), limit)
     solver.compiles, solver.reads = compiles, [] if watched else None
     goal, answers = parse_term(query), []
     template = struct("answer", *variables(goal))
@@ -113,7 +114,17 @@ class TidyWriter(Writer):
 
     def given(self):
         known = self.draw.choice(self.bound) if self.bound else "1"
-        shapes = ["{}"] * 12 + ["1", "2", "[{} | [2]]", "f({})", "{} - 1", "{} div 2", "W"]
+        shapes = ["{}"] * 12 + [
+            "1",
+            "2",
+            "a",
+            '"1"',
+            "[{} | [2]]",
+            "f({})",
+            "{} - 1",
+            "{} div 2",
+            "W",
+        ]
         return self.draw.choice([*shapes, "math.abs({})", ".count(d({}, _))"]).format(known)
 
     def wanted(self):
@@ -155,10 +166,25 @@ class TidyWriter(Writer):
 
     def program(self):
         choose = self.draw.choice
-        values = ["1", "1", "1", "2", "2", "2", "3", "-3", "2.0", "a", "[1, 2]", "f(1)"]
+        values = [
+            "1",
+            "1",
+            "1",
+            "2",
+            "2",
+            "2",
+            "3",
+            "-3",
+            "2.0",
+            "a",
+            '"a"',
+            '"2"',
+            "[1, 2]",
+            "f(1)",
+        ]
         notes = ["s(2), s(1), t(1)", "k, s(1)", "t(2), s(a), t(1), k", "s(_)", "1, s(2)", "k | _"]
         clauses = [f"{name}({choose(values)}, {choose(values)})" for name in "d" * 14 + "eeeepq"]
-        clauses += [f"n({value})[{choose(notes)}]" for value in values[::2]]
+        clauses += [f"n({value})[{choose(notes)}]" for value in values[1::2]]
         for name, below in (("p", "dde"), ("q", "ddepp"), ("r", "dddeppqqr")):
             for _ in range(self.draw.randint(1, 3)):
                 self.fresh = []
@@ -187,9 +213,11 @@ def test_compiled_and_interpreted_rules_agree_on_random_programs(writing, monkey
         )
         for query in queries:
             watched = writer.draw.random() < 0.3
-            expected = outcome(base, query, False, watched)
+            kind = writer.draw.choice([Solver, Solver, GuardSolver])
+            expected = outcome(base, query, False, watched, kind=kind)
             if "limit_exceeded" not in expected[0]:
-                assert outcome(base, query, True, watched) == expected, (seed, query, clauses)
+                found = outcome(base, query, True, watched, kind=kind)
+                assert found == expected, (seed, query, clauses)
                 answered += any(answer.startswith("answer") for answer in expected[0])
     assert answered > 2 * len(SEEDS)
 

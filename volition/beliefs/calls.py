@@ -18,7 +18,7 @@ from itertools import product
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any, Final
 
-from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Table, picker
+from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, picker
 from volition.beliefs.builtins import Outcome
 from volition.beliefs.code_writer import can_compile, linker
 from volition.beliefs.formula_shapes import Parted, rule_for, take_apart
@@ -67,6 +67,8 @@ def reduce_call(
             return _bindings(
                 solver, args, call(solver, goal.functor, mask, args, 0, exhaustive), rest
             )
+    if solver.spelling:  # Parts compare terms as they are written.
+        return solver.resolve(goal, args, table, rest)
     rows: Any
     is_direct = solver.reads is None and solver.background.view is None and not solver.is_overlaid
     if is_direct and len(table.rows) <= _FEW_CLAUSES:
@@ -191,7 +193,8 @@ def call(
     live = table = solver.base.tables.get(functor) or solver.base.table(functor)
     if view := solver.background.view:
         table = view.of(table)
-    procedure = table.procedures.get(mask) or _procedure(solver, table, mask)
+    procedure = None if solver.spelling else table.procedures.get(mask)
+    procedure = procedure or _procedure(solver, table, mask)
     if procedure is None or depth >= MAX_DEPTH:
         return _by_search(solver, functor, mask, args, exhaustive, depth >= MAX_DEPTH)
     rows: Iterable[Belief] = table.rows
@@ -219,7 +222,13 @@ def ground_rows(solver: Solver, functor: Functor, mask: Mask, key: Key) -> Itera
     if (view.of(table) if view else table).rule_count:
         return None
     rows = solver.candidates(table, _blank_call(functor, mask)[1](key + _UNNAMED))
-    return [row for row in rows if picker(mask)(row.args) == key] if solver.is_overlaid else rows
+    return _fitting(rows, mask, key, solver.spelling or deref) if solver.is_overlaid else rows
+
+
+def _fitting(rows: Iterable[Belief], mask: Mask, key: Key, spell: Spelling) -> Iterator[Belief]:
+    """An overlay may give more rows than were asked for."""
+    pick = picker(mask)
+    return (row for row in rows if tuple(map(spell, pick(row.args))) == key)
 
 
 def annotation_choices(fact: Belief, functors: Sequence[Functor]) -> Iterable[Key] | None:
@@ -284,11 +293,13 @@ _link: Final = linker(
 
 
 def _procedure(solver: Solver, table: Table, mask: Mask) -> Callable[..., Iterator[Key]] | None:
-    if mask not in table.procedures:
+    key: Any = (mask, solver.spelling) if solver.spelling else mask
+    if key not in table.procedures:
+        subject = Subject(table, mask, solver.base, solver.builtins, solver.spelling)
         with free_of_charge():  # The rules could change during a pause.
-            source = write_procedure(Subject(table, mask, solver.base, solver.builtins))
-        table.procedures[mask] = None if source is None else _link(source)
-    return table.procedures[mask]
+            source = write_procedure(subject)
+        table.procedures[key] = None if source is None else _link(source)
+    return table.procedures[key]
 
 
 def _compile_formula(solver: Solver, parted: Parted) -> Callable[[Key], Iterator[Key]] | None:

@@ -8,7 +8,6 @@ from volition.beliefs.solver import Solver
 from volition.terms.errors import Failure
 from volition.terms.model import (
     FALSE,
-    SYNTAX,
     TRUE,
     Collection,
     Cons,
@@ -58,9 +57,13 @@ class GuardSolver(Solver):
 
     def step(self, goal: Term, rest: Goals) -> Next:
         """A formula that was passed as an argument may have been normalised to a string."""
-        if type(goal) is Struct and goal.functor.ns == SYNTAX and goal.functor.name in _ORDERINGS:
-            _check_comparable(*map(self.evaluate, goal.args))
         return super().step(struct(goal) if isinstance(goal, str) else goal, rest)
+
+    def relate(self, name: str, left: Term, right: Term) -> bool:
+        """Refuses to order terms of different kinds."""
+        if name in _ORDERINGS:
+            _check_comparable(left, right)
+        return super().relate(name, left, right)
 
 
 def _check_comparable(left: Term, right: Term) -> None:

@@ -31,7 +31,7 @@ The free variables among ``args`` are never bound. They only lend their names to
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
-from volition.beliefs.base import BeliefBase, Mask, Table
+from volition.beliefs.base import BeliefBase, Mask, Spelling, Table
 from volition.beliefs.builtins import Builtin, Builtins
 from volition.beliefs.code_writer import (
     COMPARISONS,
@@ -64,6 +64,8 @@ class Subject(NamedTuple):
     base: BeliefBase
     """Consulted to pick each literal's quick form. The code checks again whatever can change."""
     builtins: Builtins
+    spelling: Spelling | None
+    """That of the solver that will call it."""
 
 
 def write_procedure(subject: Subject) -> Source | None:
@@ -75,7 +77,8 @@ def write_procedure(subject: Subject) -> Source | None:
     if not all(can_compile(r) and all(_is_pattern(r.args[at]) for at in mask) for r in rules):
         return None
     source = Source()
-    _Procedure(source, subject, ("rows", "args"), (), None).choose_row()
+    writer = _GuardProcedure if subject.spelling else _Procedure
+    writer(source, subject, ("rows", "args"), (), None).choose_row()
     return source
 
 
@@ -99,7 +102,7 @@ class _Procedure(Writer):
 
     def choose_row(self) -> None:
         """Write the loop over the rows, with a branch for each rule and one for the facts."""
-        table, mask = self._subject.table, self._subject.mask
+        table, mask, _, _, spelling = self._subject
         args = [Var() for _ in range(table.functor.arity)]
         names = [self._local(arg) for arg in args]
         self._line(f"{tuple_of(names)} = args")
@@ -107,17 +110,18 @@ class _Procedure(Writer):
         self._open("for row in rows:")
         for number, rule in enumerate(row for row in table.rows if not row.is_ground_fact):
             with self._branch(f"{'elif' if number else 'if'} row is {self._constant(rule)}:"):
-                self._answer = [args[at] if at in mask else a for at, a in enumerate(rule.args)]
+                head = tuple(map(spelling, rule.args)) if spelling else rule.args
+                self._answer = [args[at] if at in mask else arg for at, arg in enumerate(head)]
                 self._namesakes = {}
-                for at, pattern in enumerate(rule.args):
+                for at, pattern in enumerate(head):
                     if at in mask:
                         self._match(pattern, names[at])
-                    elif type(pattern) is Var and pattern not in variables(*rule.args[:at]):
+                    elif type(pattern) is Var and pattern not in variables(*head[:at]):
                         self._namesakes[pattern] = names[at]
                 self._prove([] if rule.body is None else conjuncts(rule.body))
-        fits = " and ".join(f"row.args[{at}] == {names[at]}" for at in mask)
+        fits = " and ".join(f"{self._stored('row')}[{at}] == {names[at]}" for at in mask)
         with self._branch(f"{'elif' if table.rule_count else 'if'} {fits or True}:"):
-            self._line("yield row.args")
+            self._line(f"yield {self._stored('row')}")
             self._line("solver.spend()")
 
     def _open(self, header: str) -> None:
@@ -132,6 +136,15 @@ class _Procedure(Writer):
         return self._namesakes.get(var) or self._constant(var)
 
     # Terms
+
+    def _stored(self, fact: str) -> str:
+        """A fact's arguments."""
+        return f"{fact}.args"
+
+    def _can_match(self, patterns: Sequence[Term], annots: Sequence[Term] = ()) -> bool:
+        """Whether a goal's terms can be left to ``_match``. Annotations need distinct functors."""
+        functors = {annot.functor for annot in annots if type(annot) is Struct}
+        return len(functors) == len(annots) and all(map(_is_pattern, (*patterns, *annots)))
 
     def _is_given(self, term: Term) -> bool:
         """Whether the term's value is sure to be a constant."""
@@ -256,7 +269,7 @@ class _Procedure(Writer):
         given = [var for var in variables(*goals) if var in self._seen]
         namesakes = {v: name for v, name in self._namesakes.items() if v not in self._seen}
         values = [*map(self._local, given), *namesakes.values()]
-        helper = _Procedure(self._source, self._subject, values, given, answer)
+        helper = type(self)(self._source, self._subject, values, given, answer)
         helper._namesakes = namesakes
         with helper._branch("for _ in (0,):"):
             helper._prove(goals)
@@ -286,7 +299,7 @@ class _Procedure(Writer):
     def _equate(self, goal: Struct, later: Sequence[Term]) -> Sequence[Var]:
         left, right = goal.args
         for pattern, term in ((left, right), (right, left)):
-            if _is_pattern(pattern) and self._is_given(term):
+            if self._can_match([pattern]) and self._is_given(term):
                 self._match(pattern, self._value(term))
                 return ()
         if self._is_new(left) and left not in variables(right) and not self._needed(right, later):
@@ -301,7 +314,7 @@ class _Procedure(Writer):
         if table and table.rule_count:
             if not goal.annots and len(self._outputs(goal.args)) == len(others):
                 return self._call(goal, mask)
-        elif all(map(_is_pattern, others)) and _are_distinct_patterns(goal.annots):
+        elif self._can_match(others, goal.annots):
             self._look_up(goal, mask, later)
             return ()
         return self._solve(goal, later)
@@ -341,7 +354,9 @@ class _Procedure(Writer):
         self._open(f"for fact in {rows}:")
         self._spend(goal)
         fact = self._temp("fact") if goal.annots else "fact"
-        patterns = {f"{fact}.args[{at}]": a for at, a in enumerate(goal.args) if at not in mask}
+        patterns = {
+            f"{self._stored(fact)}[{at}]": a for at, a in enumerate(goal.args) if at not in mask
+        }
         if goal.annots:
             functors = tuple(annot.functor for annot in goal.annots if type(annot) is Struct)
             ways = self._temp(f"annotation_choices({fact}, {self._constant(functors)})")
@@ -353,6 +368,28 @@ class _Procedure(Writer):
             self._match_part(pattern, expression)
 
 
+class _GuardProcedure(_Procedure):
+    """For ``GuardSolver``, which normalises each term that it computes or reads from a belief."""
+
+    def _stored(self, fact: str) -> str:
+        return f"tuple(map(solver.spelling, {fact}.args))"
+
+    def _can_match(self, patterns: Sequence[Term], annots: Sequence[Term] = ()) -> bool:
+        return not annots and len(self._outputs(patterns)) == len(patterns)
+
+    def _value(self, term: Term) -> str:
+        if self._subject.spelling and is_constant(term):
+            return self._constant(self._subject.spelling(term))
+        return self._temp(f"solver.evaluate({self._quoted(term)})")
+
+    def _builtin(self, term: Struct, is_goal: bool) -> None:
+        return None
+
+    def _relation(self, goal: Struct) -> str:
+        left, right = map(self._value, goal.args)
+        return f"solver.relate({self._constant(goal.functor.name)}, {left}, {right})"
+
+
 def _is_pattern(term: Term) -> bool:
     """Whether the term is made of variables, constants, lists and plain literals alone."""
     if is_constant(term) or type(term) is Var:
@@ -360,8 +397,3 @@ def _is_pattern(term: Term) -> bool:
     if type(term) is Cons:
         return _is_pattern(term.head) and _is_pattern(term.tail)
     return is_plain_literal(term) and all(map(_is_pattern, term.args))
-
-
-def _are_distinct_patterns(annots: Sequence[Term]) -> bool:
-    functors = {annot.functor for annot in annots if type(annot) is Struct and _is_pattern(annot)}
-    return len(functors) == len(annots)

@@ -168,7 +168,10 @@ class _Part(Writer):
         def goals_after(terms: str) -> str:
             return f"(({name}, {terms}), rest)" if later else "rest"
 
-        tests = ["not table.rule_count", *map(constant_test, inputs.values())]
+        tests = [
+            "not table.rule_count and not solver.is_overlaid",
+            *map(constant_test, inputs.values()),
+        ]
         lookup = f"ground_rows(solver, table.functor, {mask}, {tuple_of(inputs.values())})"
         with self._branch(f"if not ({' and '.join(tests)}) or (rows := {lookup}) is None:"):
             args = [inputs.get(at) or self._quoted(arg) for at, arg in enumerate(goal.args)]

@@ -119,13 +119,13 @@ class Solver:
         self.reads: list[Hashable] | None = None
         """While a watched condition is evaluated, everything that its answer depends on."""
         self.background = Background(base)
-        self.compiles = self.spelling is None
-        """Whether its searches run rules in their compiled form, which knows no ``spelling``."""
+        self.compiles = True
+        """Whether its searches run rules in their compiled forms."""
         self.formulas: dict[Hashable, Callable[[Key], Iterator[Key]] | None] = {}
         """The compiled conjunctions of ``.findall`` and the like, by their shapes."""
         self.nesting = 0
         """How many searches are running inside each other on Python's stack."""
-        self.is_overlaid = type(self).candidates is not Solver.candidates
+        self.is_overlaid = bool(self.spelling) or type(self).candidates is not Solver.candidates
         """Whether a subclass changes the rows, so that every lookup must use ``candidates``."""
 
     def share(self, background: Background) -> None:
@@ -206,7 +206,12 @@ class Solver:
         """
         start = (formula, None)
         may_compile = exhaustive and self.compiles and self.nesting < MAX_NESTING
-        if may_compile and type(formula) is Struct and form_name(formula) == "&":
+        if (
+            may_compile
+            and not self.spelling
+            and type(formula) is Struct
+            and form_name(formula) == "&"
+        ):
             start = reduce_formula(self, formula)
         return self.run(self.search(start, exhaustive))
 
@@ -338,8 +343,12 @@ class Solver:
             return iter([(part, rest) for part in goal.args])
         if functor.ns == SYNTAX and functor.name in RELATIONS:
             left, right = self.evaluate(goal.args[0]), self.evaluate(goal.args[1])
-            return rest if relate(functor.name, left, right, self.trail) else DEAD
+            return rest if self.relate(functor.name, left, right) else DEAD
         raise Failure("constraint_failed", f"{brief(goal)} is not a condition")
+
+    def relate(self, name: str, left: Term, right: Term) -> bool:
+        """Whether a relation holds between two computed terms."""
+        return relate(name, left, right, self.trail)
 
     def _literal(self, goal: Struct, rest: Goals) -> Next:
         functor = goal.functor
@@ -353,11 +362,15 @@ class Solver:
         if table.derive:
             return (table.derive(self, tuple(map(self.evaluate, goal.args))), rest)
         args = goal.args if goal.is_constant and not self.spelling else self._arguments(goal)
+        return self.resolve(goal, args, table, rest)
+
+    def resolve(self, goal: Struct, args: Key, table: Table, rest: Goals) -> Next:
+        """As ``step`` on a literal with these computed arguments."""
         beliefs: Any = self.candidates(table, args)
         if not beliefs:
             return DEAD
         if goal.annots:
-            annotated = Struct(functor, args, self.literal(goal).annots)
+            annotated = Struct(goal.functor, args, self.literal(goal).annots)
             return self._annotated_resolutions(annotated, beliefs, rest)
         if type(beliefs) is not GeneratorType and len(beliefs) == 1:
             # With no choice to come back to, a recursion leaves nothing behind at each level.

@@ -156,8 +156,10 @@ def _unify_structs(left: Struct, right: Struct, trail: Trail) -> bool:
             if left.is_constant and right.is_constant:
                 return left == right
             charge(2 * (SMALL + len(left.args)))
-        if not unify_all(left.args, right.args, trail):
-            return False
+        others = right.args
+        for index, arg in enumerate(left.args):
+            if arg is not (other := others[index]) and not unify(arg, other, trail):
+                return False
         return not left.annots or any(match_annots(left.annots, right.annots, trail))
     if left.functor in OPEN_LITERALS and right.functor.is_predicate:
         return _unify_open(left, right, trail)
