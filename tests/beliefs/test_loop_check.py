@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from tests.harness import Agent
-from volition.beliefs import solver
+from volition.beliefs import search as searches
 from volition.plans.parser import parse_term
 from volition.terms.errors import Failure
 from volition.terms.printer import show
@@ -72,7 +72,7 @@ def test_the_loop_check_changes_no_answer_of_a_random_program(monkeypatch):
         return f"{literal()} :- {' & '.join(body) or 'true'}."
 
     def search(first_check):
-        monkeypatch.setattr(solver, "FIRST_CHECK", first_check)
+        monkeypatch.setattr(searches, "FIRST_CHECK", first_check)
         asking.fuel, found, goal = 400, [], parse_term("p(X)")
         try:
             found += (show(goal) for _ in islice(asking.solve(goal), 8))

@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from tests.harness import Agent
-from volition.beliefs import calls
+from volition.beliefs import calls, search
 from volition.beliefs.base import Belief, BeliefBase
 from volition.beliefs.builtins import Builtins
 from volition.beliefs.guard_solver import GuardSolver
@@ -151,6 +151,8 @@ class TidyWriter(Writer):
             "test": [f"{given} {sign} {self.given()}" for sign in ("<", ">=", "==", "\\==")],
             "other": [
                 *(f"{either} = {given}", f"{given} = {either}", f".member({either}, [1, 2, W])"),
+                *(f".member({either}, [f(1), 2, {given}, [2]])", f".member({either}, {given})"),
+                f".range({either}, 1, {given})",
                 *(f".findall(V, {n}({given}, V), {either})" for n in names[-2:]),
                 f".count({names[-1]}(V, {given}) & V > 1, {either})",
                 f".setof(f(V), d(V, U) & not e(U, {given}), {either})",
@@ -204,7 +206,7 @@ def test_compiled_and_interpreted_rules_agree_on_random_programs(writing, monkey
         clauses = writer.program()
         base = base_of(clauses)
         # Some searches have no procedures, and some pass from them to the other form at once.
-        monkeypatch.setattr(calls, "MAX_NESTING", writer.draw.choice([0, 1, 3, 3, 3]))
+        monkeypatch.setattr(search, "MAX_NESTING", writer.draw.choice([0, 1, 3, 3, 3]))
         monkeypatch.setattr(calls, "MAX_DEPTH", writer.draw.choice([1, 64, 64, 64]))
         queries = ["p(A, B)", "q(A, B)", "r(A, A)", "q(1, B)", "r(2, B)", "r(A, 1)", "q(2, 2)"]
         queries += (writer.literal("pqr") for _ in range(3))

@@ -1,4 +1,4 @@
-"""Where the search, compiled plans and compiled rules call each other.
+"""What compiled plans and compiled rules call as they run.
 
 A rule has two compiled forms, and each call takes the faster one that fits it:
 
@@ -15,19 +15,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import product
-from types import GeneratorType
 from typing import TYPE_CHECKING, Any, Final
 
-from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, picker
+from volition.beliefs.base import Belief, Key, Mask, Spelling, Table, picker
 from volition.beliefs.builtins import Outcome
 from volition.beliefs.code_writer import can_compile, linker
-from volition.beliefs.formula_shapes import Parted, rule_for, take_apart
 from volition.beliefs.goals import DEAD, Code, Goals, Negation
 from volition.beliefs.procedure_compiler import MAX_DEPTH, Subject, write_procedure
 from volition.beliefs.rule_compiler import write_rule
 from volition.terms.model import (
     SCALARS,
     TRUE,
+    Cons,
     Functor,
     Struct,
     Term,
@@ -37,108 +36,15 @@ from volition.terms.model import (
 )
 from volition.terms.order import in_order
 from volition.terms.syntax import form
-from volition.terms.traversal import structures
-from volition.terms.unification import match_head, rename, resolve, undo, unify
+from volition.terms.unification import rename, resolve, undo, unify
 from volition.terms.work import free_of_charge
 
 if TYPE_CHECKING:
     from volition.beliefs.solver import Solver
 
-MAX_NESTING: Final = 3
-"""A search inside another, as for ``.findall``, starts again at depth 0. So only so many may."""
-_FEW_CLAUSES: Final = 4
+FEW_CLAUSES: Final = 4
 """Looking through this many rows is quicker than asking an index."""
-_MAX_SHAPES: Final = 1000
 _UNNAMED: Final = (Var(),)
-
-# From the search
-
-
-def reduce_call(
-    solver: Solver, goal: Struct, args: Key, rest: Goals, is_deep: bool, exhaustive: bool
-) -> Any:
-    """As ``Solver.step`` on a literal with these computed arguments, but with compiled rules."""
-    table = solver.base.tables[goal.functor]
-    if table.derive:
-        return (table.derive(solver, args), rest)
-    if not is_deep and (mask := _mask_of(args)) is not None:
-        view = solver.background.view
-        if table.rule_count and _procedure(solver, view.of(table) if view else table, mask):
-            return _bindings(
-                solver, args, call(solver, goal.functor, mask, args, 0, exhaustive), rest
-            )
-    if solver.spelling:  # Parts compare terms as they are written.
-        return solver.resolve(goal, args, table, rest)
-    rows: Any
-    is_direct = solver.reads is None and solver.background.view is None and not solver.is_overlaid
-    if is_direct and len(table.rows) <= _FEW_CLAUSES:
-        rows = table.clauses(args)
-    else:
-        rows = solver.candidates(table, args)
-    if type(rows) is GeneratorType or len(rows) > 1:
-        return _resolutions(solver, goal, args, rows, rest)
-    for only in rows:
-        return (only.code or _parts(only))(solver, args, rest)
-    return DEAD
-
-
-def reduce_formula(solver: Solver, formula: Struct) -> Any:
-    """The start of a search for all the answers to a conjunction: a procedure of its own."""
-    if (parted := take_apart(formula)) is None:
-        return (formula, None)
-    compiled = solver.formulas
-    if parted.shape not in compiled:
-        if len(compiled) >= _MAX_SHAPES:
-            compiled.clear()
-        with free_of_charge():
-            compiled[parted.shape] = _compile_formula(solver, parted)
-    if (procedure := compiled[parted.shape]) is None:
-        return (formula, None)
-    args = parted.constants + parted.free
-    return _bindings(solver, args, procedure(args), None)
-
-
-def _mask_of(args: Key) -> Mask | None:
-    """The positions of the constants, or None unless the others are distinct free variables."""
-    mask: Mask = ()
-    free: list[Var] = []
-    arg: Any
-    for position, arg in enumerate(args):
-        if type(arg) in SCALARS or arg.is_constant:
-            mask += (position,)
-        elif type(arg) is Var and arg.value is None and arg not in free:
-            free.append(arg)
-        else:
-            return None
-    return mask
-
-
-def _bindings(solver: Solver, args: Key, answers: Iterable[Key], rest: Goals) -> Iterator[Goals]:
-    """Bind the free variables among the arguments to each of a procedure's answers."""
-    trail = solver.trail
-    free = [(at, arg) for at, arg in enumerate(args) if type(arg) is Var]
-    for answer in answers:
-        mark = len(trail)
-        for at, var in free:
-            var.value = answer[at]
-            trail.append(var)
-        yield rest
-        undo(trail, mark)
-
-
-def _resolutions(
-    solver: Solver, goal: Struct, args: Key, rows: Iterable[Belief], rest: Goals
-) -> Iterator[Any]:
-    trail, mark = solver.trail, len(solver.trail)
-    for row in rows:
-        if row.is_ground_fact:
-            if match_head(row.args, args, {}, trail):
-                yield rest
-        elif (goals := (row.code or _parts(row))(solver, args, rest)) is not DEAD:
-            yield goals
-        undo(trail, mark)
-        solver.spend(goal)
-
 
 # From compiled plans
 
@@ -194,11 +100,11 @@ def call(
     if view := solver.background.view:
         table = view.of(table)
     procedure = None if solver.spelling else table.procedures.get(mask)
-    procedure = procedure or _procedure(solver, table, mask)
+    procedure = procedure or procedure_for(solver, table, mask)
     if procedure is None or depth >= MAX_DEPTH:
         return _by_search(solver, functor, mask, args, exhaustive, depth >= MAX_DEPTH)
     rows: Iterable[Belief] = table.rows
-    if solver.reads is not None or solver.is_overlaid or len(table.rows) > _FEW_CLAUSES:
+    if solver.reads is not None or solver.is_overlaid or len(table.rows) > FEW_CLAUSES:
         rows = solver.candidates(live, args)
     return procedure(solver, rows, args, depth + 1, exhaustive)
 
@@ -207,7 +113,7 @@ def _by_search(
     solver: Solver, functor: Functor, mask: Mask, args: Any, exhaustive: bool, is_deep: bool
 ) -> Iterator[Key]:
     args = tuple([arg if at in mask else Var(arg.name) for at, arg in enumerate(args)])
-    for _ in solver.run(solver.search((Struct(functor, args), None), exhaustive, is_deep)):
+    for _ in solver.search((Struct(functor, args), None), exhaustive, is_deep):
         yield tuple(map(settle, args))
 
 
@@ -257,6 +163,13 @@ def _answers(solver: Solver, goal: Struct, outcome: Outcome) -> Iterator[object]
     undo(solver.trail, mark)
 
 
+def items(whole: Term) -> Iterator[Term]:
+    """A constant list's items. An early one does not cost the whole list."""
+    while type(whole) is Cons:
+        yield whole.head
+        whole = whole.tail
+
+
 def solve_rest(
     solver: Solver,
     goals: Sequence[Term],
@@ -272,27 +185,30 @@ def solve_rest(
     if row and type(first := goals[0]) is Struct:
         starts, goals = solver.resolve_with(solver.literal(first), row, None), goals[1:]
     for _ in starts:
-        for _ in solver.run(solver.search((form("&", TRUE, *goals), None), exhaustive)):
+        for _ in solver.search((form("&", TRUE, *goals), None), exhaustive):
             yield tuple(map(settle, answer))
     undo(solver.trail, mark)
 
 
 def settle(term: Term) -> Term:
     """The constant that a term stands for or, if there is none, the term with its variables."""
-    term = deref(term)
+    while type(term) is Var and term.value is not None:
+        term = term.value
+    if type(term) in SCALARS:
+        return term
     return resolved if is_constant(resolved := resolve(term)) else term
 
 
 # Compiling
 
+_CALLED: Final = (annotation_choices, answers, call, ground_rows, items, settle, solve_rest)
 _link: Final = linker(
-    DEAD=DEAD,
-    **{f.__name__: f for f in (Negation, deref, undo, unify)},
-    **{f.__name__: f for f in (annotation_choices, answers, call, ground_rows, settle, solve_rest)},
+    DEAD=DEAD, **{f.__name__: f for f in (*_CALLED, Negation, deref, undo, unify)}
 )
 
 
-def _procedure(solver: Solver, table: Table, mask: Mask) -> Callable[..., Iterator[Key]] | None:
+def procedure_for(solver: Solver, table: Table, mask: Mask) -> Callable[..., Iterator[Key]] | None:
+    """The table's procedure for calls that give these arguments, if it can have one."""
     key: Any = (mask, solver.spelling) if solver.spelling else mask
     if key not in table.procedures:
         subject = Subject(table, mask, solver.base, solver.builtins, solver.spelling)
@@ -302,19 +218,9 @@ def _procedure(solver: Solver, table: Table, mask: Mask) -> Callable[..., Iterat
     return table.procedures[key]
 
 
-def _compile_formula(solver: Solver, parted: Parted) -> Callable[[Key], Iterator[Key]] | None:
-    rule = rule_for(parted)
-    # A procedure binds its caller's variables only for an answer, and ``.puts`` may read them.
-    for part in structures(rule.body or 0):
-        if part.functor.internal and not solver.builtins.is_pure(part.functor.name):
-            return None
-    table = Table(rule.functor)
-    BeliefBase().insert(table, rule)
-    procedure = _procedure(solver, table, tuple(range(len(parted.constants))))
-    return procedure and (lambda args: procedure(solver, (rule,), args, 0, True))
+def parts_for(row: Belief) -> Code:
+    """The code that resolves a call with one row, as a step of the search."""
 
-
-def _parts(row: Belief) -> Code:
     def interpret(solver: Solver, args: Key, rest: Goals) -> Any:
         return solver.interpret(args, row, rest, {})
 

@@ -25,7 +25,7 @@ class Parted(NamedTuple):
     free: Key
 
 
-def take_apart(formula: Struct) -> Parted | None:
+def take_apart(formula: Term) -> Parted | None:
     """None if the formula is large, or holds a map, set or queue."""
     shape: list[Hashable] = []
     constants: list[Term] = []

@@ -238,6 +238,8 @@ class _Procedure(Writer):
             return ()
         if goal.functor.is_predicate:
             return self._literal(goal, later)
+        if goal.functor.name == ".member" and self._builtin(goal, is_goal=True):
+            return self._member(goal, later)
         if name == "=":
             return self._equate(goal, later)
         if name == "|":
@@ -286,6 +288,16 @@ class _Procedure(Writer):
         for var, name in zip(outputs, free, strict=True):
             self._assign(var, f"settle({name})")
         return outputs
+
+    def _member(self, goal: Struct, later: Sequence[Term]) -> Sequence[Var]:
+        """Loop over a list's items as over facts, with no variable to bind for each."""
+        item, whole = goal.args
+        if self._is_given(item) or not (_is_pattern(item) and self._is_given(whole)):
+            return self._solve(goal, later)
+        self._open(f"for item in items({self._value(whole)}):")
+        self._spend(goal)
+        self._match(item, "item")
+        return ()
 
     def _outcome(self, goal: Struct) -> str:
         """As ``Solver.outcome``."""

@@ -158,7 +158,8 @@ class _Part(Writer):
     def _call(self, goal: Struct, later: Sequence[Term]) -> None:
         """Look a literal up if its table has only ground facts, and else hand it to the search."""
         written = self._spend(goal)
-        self._line(f"table = solver.table({self._constant(goal.functor)})")
+        functor = self._constant(goal.functor)
+        self._line(f"table = solver.base.tables.get({functor}) or solver.table({functor})")
         self._require("table is not None")
         outputs = self._outputs(goal.args)
         mask = tuple(at for at in range(len(goal.args)) if at not in outputs.values())

@@ -1,29 +1,10 @@
 """The solver: answers a formula by depth-first search over the belief base, as Prolog does.
 
-The state of a search is three things:
+This file says what each goal means: ``step`` reduces one goal to what is left to prove, and
+``evaluate`` computes a term. ``search.py`` has the loop that takes those steps and backtracks.
 
-- ``goals``, what is left to prove. It is an immutable linked list, so all the alternatives at one
-  point share the goals that follow them.
-- The trail, which lists the variables bound so far. Bindings are made in place, and backtracking
-  frees those beyond an earlier length of the trail.
-- ``choices``, a stack of choice points. Each is an iterator over the alternatives not yet tried,
-  with the length that the trail had when it was made.
-
-``step`` reduces the first goal, with one of three results:
-
-1. New goals, if there is only one way on. No choice point is made, so a recursion with one
-   candidate rule at each level leaves none behind. No goals at all is an answer.
-2. ``DEAD``. The search backtracks to the newest choice point.
-3. An iterator of goal lists, which becomes a choice point: the beliefs that match a literal, the
-   sides of a ``|``, or the answers of an internal action.
-
-``not G`` is negation as failure. It leaves a choice point that goes on after the ``not``, and tries
-to prove G. If it succeeds, it reaches a ``NegationFails``, which cuts that choice point away.
-
-``step`` interprets a rule, by renaming its body. The search itself runs the rule's compiled form
-instead (``rule_compiler.py``), which has the same three results and must give the same answers.
-
-These are explicit stacks because Python's own would limit rules to some hundreds of levels.
+``step`` interprets a rule, by renaming its body. The search runs the rule's compiled forms instead
+(``calls.py``), which must give the same answers.
 
 Authors write rules that never end, and a daemon must outlive them. So a query fails with
 ``limit_exceeded`` once it has used up its steps (``fuel``) or its work on large terms (``work``),
@@ -46,10 +27,11 @@ from volition.beliefs.arithmetic import calculate, relate
 from volition.beliefs.background import Background
 from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
 from volition.beliefs.builtins import Builtin, Builtins, Match, Outcome
-from volition.beliefs.calls import MAX_NESTING, Answer, instances, reduce_call, reduce_formula
-from volition.beliefs.goals import DEAD, CompiledGoal, Dead, Negation, NegationFails, Next
+from volition.beliefs.calls import Answer, instances
+from volition.beliefs.goals import DEAD, Dead, Next
 from volition.beliefs.goals import Goals as Goals
-from volition.beliefs.loop_check import FIRST_CHECK, CallTracker, Mark, OutOfFuel, RuleCall
+from volition.beliefs.loop_check import OutOfFuel
+from volition.beliefs.search import first_goals, search
 from volition.terms.errors import Failure
 from volition.terms.model import (
     FALSE,
@@ -62,12 +44,11 @@ from volition.terms.model import (
     Struct,
     Term,
     Var,
-    deref,
     is_constant,
     too_large,
 )
 from volition.terms.printer import brief
-from volition.terms.syntax import ANNOTATED, NOT, OPEN_LITERALS, RELATIONS, form, form_name
+from volition.terms.syntax import ANNOTATED, OPEN_LITERALS, RELATIONS, form
 from volition.terms.traversal import may_stand_for
 from volition.terms.unification import (
     Trail,
@@ -204,18 +185,13 @@ class Solver:
 
         A caller that will not stop early says ``exhaustive``, so that an endless search fails soon.
         """
-        start = (formula, None)
-        may_compile = exhaustive and self.compiles and self.nesting < MAX_NESTING
-        if (
-            may_compile
-            and not self.spelling
-            and type(formula) is Struct
-            and form_name(formula) == "&"
-        ):
-            start = reduce_formula(self, formula)
-        return self.run(self.search(start, exhaustive))
+        return self.search(first_goals(self, formula, exhaustive), exhaustive)
 
-    def run(self, search: Iterator[T]) -> Iterator[T]:
+    def search(self, goals: Next, exhaustive: bool, is_deep: bool = False) -> Iterator[bool]:
+        """As ``solve``. Once Python's stack ``is_deep``, the search calls no procedure."""
+        return self.run(search(self, goals, exhaustive, is_deep))
+
+    def run(self, found: Iterator[T]) -> Iterator[T]:
         """A search's answers, at this solver's expense. Its end, or an error, unbinds all."""
         start = len(self.trail)
         while True:
@@ -223,7 +199,7 @@ class Solver:
             outer = PAYER.set(self)
             self.nesting += 1
             try:
-                answer = next(search, None)
+                answer = next(found, None)
             except (Failure, RecursionError) as error:
                 undo(self.trail, start)
                 raise error if isinstance(error, Failure) else too_large() from None
@@ -249,70 +225,6 @@ class Solver:
             PAYER.reset(outer)
         undo(self.trail, start)
         return False
-
-    def search(self, goals: Any, exhaustive: bool, is_deep: bool = False) -> Iterator[bool]:
-        """The loop of ``solve``. Once Python's stack ``is_deep``, it calls no procedure."""
-        trail, compiles = self.trail, self.compiles
-        is_deep = is_deep or self.nesting > MAX_NESTING
-        wants_all = exhaustive  # For procedures, which cannot see that they are inside a ``not``.
-        choices: list[tuple[Iterator[Goals], int]] = []
-        tracker: CallTracker | None = None
-        age = until_check = FIRST_CHECK
-        while True:
-            if type(goals) is tuple:
-                goal, rest = goals
-                if type(goal) is not tuple:
-                    if type(goal) is Var:
-                        goal = deref(goal)
-                    if goal.functor is NOT if type(goal) is Struct else isinstance(goal, Mark):
-                        goals = _steer(goal, rest, choices, len(trail))
-                        wants_all = wants_all and type(goal) is RuleCall
-                        continue
-                if (until_check := until_check - 1) < 0:
-                    # Look for endless recursion during a short stretch. The search is about
-                    # four times as old at each stretch, so they add little to its cost.
-                    tracker = tracker or CallTracker(
-                        self.base, self.candidates, 500 + age // 64, exhaustive
-                    )
-                    if call := tracker.follow(_as_term(goal), rest):
-                        choices.append((call.run_out(), len(trail)))
-                        rest = (call, rest)
-                    if tracker.left <= 0:
-                        tracker, until_check, age = None, 3 * age, 4 * age
-                if type(goal) is tuple:
-                    what, terms = goal
-                    if type(what) is Struct:
-                        goals = reduce_call(self, what, terms, rest, is_deep, wants_all)
-                    else:
-                        goals = what(self, terms, rest)
-                elif compiles and type(goal) is Struct and self._has_rules(goal):
-                    self.spend(goal)
-                    goals = reduce_call(self, goal, self._arguments(goal), rest, is_deep, wants_all)
-                else:
-                    goals = self.step(goal, rest)
-            elif goals is DEAD:
-                if not choices:
-                    return
-                alternatives, mark = choices[-1]
-                if len(trail) > mark:
-                    undo(trail, mark)
-                goals = next(alternatives, DEAD)
-                if goals is DEAD:
-                    choices.pop()
-                elif len(trail) != mark:  # What an iterator has bound is for it to undo.
-                    choices[-1] = (alternatives, len(trail))
-            elif goals is None:
-                yield True
-                goals = DEAD
-            else:
-                choices.append((goals, len(trail)))
-                goals = DEAD  # Backtracking takes the first alternative, like any other.
-
-    def _has_rules(self, goal: Struct) -> bool:
-        table = self.base.tables.get(goal.functor)
-        if table is None or not table.rule_count or goal.annots:
-            return False
-        return goal.functor.is_predicate and goal.functor not in (TRUE.functor, FALSE.functor)
 
     def table(self, functor: Functor) -> Table | None:
         """The table for a literal, or None if there is none and nobody waits for one."""
@@ -361,7 +273,7 @@ class Solver:
             return DEAD
         if table.derive:
             return (table.derive(self, tuple(map(self.evaluate, goal.args))), rest)
-        args = goal.args if goal.is_constant and not self.spelling else self._arguments(goal)
+        args = goal.args if goal.is_constant and not self.spelling else self.arguments(goal)
         return self.resolve(goal, args, table, rest)
 
     def resolve(self, goal: Struct, args: Key, table: Table, rest: Goals) -> Next:
@@ -378,7 +290,7 @@ class Solver:
             return self.interpret(args, only, rest, {})
         return self._resolutions(goal, args, beliefs, rest)
 
-    def _arguments(self, term: Struct) -> Key:
+    def arguments(self, term: Struct) -> Key:
         """The computed arguments. If none has changed, they are the very same tuple."""
         if self.spelling:
             return tuple(map(self.evaluate, term.args))
@@ -387,7 +299,8 @@ class Solver:
         for position, arg in enumerate(args):
             if arg.value is None if type(arg) is Var else type(arg) in SCALARS or arg.is_constant:
                 continue
-            if (value := self.evaluate(arg)) is not arg:
+            is_ready = type(arg) is Var and type(arg.value) in SCALARS
+            if (value := arg.value if is_ready else self.evaluate(arg)) is not arg:
                 args = args if type(args) is list else list(args)
                 args[position] = value
         return tuple(args)
@@ -538,7 +451,7 @@ class Solver:
         """The structure with its arguments and annotations computed."""
         if term.is_constant and not self.spelling:
             return term
-        args = self._arguments(term)
+        args = self.arguments(term)
         if not term.annots and term.functor.is_predicate:
             return term if args is term.args else Struct(term.functor, args)
         annots = [self.literal(a) if type(a) is Struct else resolve(a) for a in term.annots]
@@ -555,6 +468,9 @@ class Solver:
         if type(term) is not Struct:
             return term
         functor, args = term.functor, term.args
+        if functor.is_predicate and not term.annots:  # ``literal``, less one call.
+            args = self.arguments(term)
+            return term if args is term.args else Struct(functor, args)
         if functor.is_predicate or functor in OPEN_LITERALS:
             return self.literal(term)
         if functor.ns == OPERATOR:
@@ -568,30 +484,3 @@ class Solver:
                 PAYER.reset(outer)
             return result
         return resolve(term)
-
-
-def _as_term(goal: Term | CompiledGoal) -> Term:
-    """A goal as the loop check sees it. A part of a rule's body is no call, and so is ``true``."""
-    if not isinstance(goal, tuple):
-        return goal
-    what, terms = goal
-    return Struct(what.functor, terms) if type(what) is Struct else TRUE
-
-
-def _steer(
-    goal: Struct | Mark, rest: Goals, choices: list[tuple[Iterator[Goals], int]], mark: int
-) -> Any:
-    """What is left to prove after a goal that works on the choice points: a ``not``, or a mark."""
-    if isinstance(goal, (Struct, Negation)):
-        negated = goal.args[0] if isinstance(goal, Struct) else goal.goal
-        choices.append((iter((rest,)), mark))
-        return (negated, (NegationFails(len(choices) - 1), None))
-    if isinstance(goal, NegationFails):
-        del choices[goal.choices :]
-        return DEAD
-    assert isinstance(goal, RuleCall)
-    if goal.tracker.left <= 0:  # The stretch is over, so calls are no longer followed.
-        return goal.beyond
-    goal.tracker.left -= 1
-    choices.append((goal.answer(rest), mark))
-    return DEAD

@@ -373,14 +373,19 @@ def _copy(collection: Collection, fresh: dict[Var, Term]) -> Collection:
 
 def map_list(cell: Cons, change: Callable[[Term], Term]) -> Term:
     """Apply ``change`` to each item and to the tail, sharing the constant end of the list."""
-    items = []
+    items, is_same = [], True
     term: Term = cell
     while type(term) is Cons and not term.is_constant:
-        items.append(change(term.head))
-        term = deref(term.tail)
+        items.append(item := change(term.head))
+        is_same = is_same and item is term.head
+        if type(term := term.tail) is Var and term.value is not None:
+            term, is_same = deref(term), False
         if not len(items) % BATCH:
             charge(BUILD * BATCH)
-    return make_list(items, change(term))
+    tail = change(term)
+    if is_same and tail is term and len(items) <= SMALL:  # A longer list is charged as it is made.
+        return cell
+    return make_list(items, tail)
 
 
 def rebuild(functor: Functor, args: tuple[Term, ...], annots: Iterable[Term]) -> Struct:
