@@ -2,6 +2,8 @@ import pytest
 
 from tests.social.town import Town
 from volition.explain import explanations
+from volition.runtime.ports import Limits
+from volition.terms.model import HEADROOM
 
 
 def test_a_told_belief_has_its_sender_as_source_and_untell_takes_only_that_away():
@@ -107,6 +109,22 @@ def test_content_with_no_variable_is_still_searched_for_maps_and_sources():
         town.write("bob", {"performative": "inform", "content": content})
     assert town["bob"].values("m(X)") == [{"k": 1}]
     assert town["bob"].holds("v(1) & not v(1)[source(self)] & not w(_)")
+
+
+def test_a_told_belief_is_refused_if_it_is_too_deep_to_store():
+    town = Town(bob="bdi::accepts(_, _, _).")
+    for name, depth in (("deep", HEADROOM + 1), ("fits", HEADROOM)):
+        content = f"{name}({'f(' * depth}1{')' * depth})"
+        town.write("bob", {"performative": "inform", "content": content})
+    assert town["bob"].holds("fits(_) & not deep(_)")
+
+
+@pytest.mark.parametrize("told", ["v(3)", "v(3)[new]", "[w(1), v(3)]"])
+def test_nothing_is_believed_of_a_message_that_would_overfill_a_table(told):
+    ann = f"!go. +!go <- .send(bob, tell, v(2)); .send(bob, tell, {told})."
+    town = Town({"limits": Limits(beliefs_per_percept=2)}, ann=ann, bob="v(1).")
+    assert town["bob"].values("v(X)") == [2, 1]
+    assert not town["bob"].holds("w(_)")
 
 
 def test_fipas_other_performatives_and_fields_reach_the_plans():

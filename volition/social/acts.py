@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Final, cast
 
+from volition.beliefs.base import Belief, Table
 from volition.beliefs.solver import Solver
 from volition.plans.compiler import SELF
 from volition.plans.labels import label_of
@@ -20,7 +21,17 @@ from volition.runtime.intentions.scheduler import SLICE, Scheduler
 from volition.runtime.intentions.selection import PlanSelector
 from volition.runtime.intentions.stack import IntentionStack
 from volition.runtime.program_loader import ProgramLoader
-from volition.social.content import ACL, atom, each, is_own, is_rule, told_by, unreadable, unsourced
+from volition.social.content import (
+    ACL,
+    atom,
+    each,
+    is_own,
+    is_rule,
+    source_of,
+    told_by,
+    unreadable,
+    unsourced,
+)
 from volition.social.delegation import Delegation
 from volition.social.handover import Inheritance
 from volition.social.lifecycle import Lifecycle
@@ -36,6 +47,7 @@ from volition.terms.model import (
     Term,
     Var,
     annotation,
+    check_headroom,
     is_constant,
     is_literal,
     make_list,
@@ -158,13 +170,25 @@ class Acts:
         return [literal for literal in told if type(literal) is Struct]
 
     def _tell(self, message: Message, cause: Cause) -> None:
-        revision, most = self._revision, self._context.limits.beliefs_per_percept
+        content = message.content
+        if type(content) is Struct and content.args and content.is_constant:  # It needs no copy.
+            table = self._table_with_room(content.functor)
+            check_headroom(*content.args)
+            belief = Belief(content.functor, content.args, source_of(self._source(message)))
+            self._revision.insert(table, belief, cause)
+            return
         literals = self._literals(message, or_rules=True)
-        heads = [literal.args[0] if is_rule(literal) else literal for literal in literals]
-        if any(len(revision.table(h.functor).rows) >= most for h in heads if type(h) is Struct):
-            raise refusal(f"the agent holds {most:,} such beliefs already")
         for literal in literals:
-            revision.believe(literal, cause)
+            if type(head := literal.args[0] if is_rule(literal) else literal) is Struct:
+                self._table_with_room(head.functor)
+        for literal in literals:
+            self._revision.believe(literal, cause)
+
+    def _table_with_room(self, functor: Functor) -> Table:
+        table, most = self._revision.table(functor), self._context.limits.beliefs_per_percept
+        if len(table.rows) >= most:
+            raise refusal(f"the agent holds {most:,} such beliefs already")
+        return table
 
     def _untell(self, message: Message, cause: Cause) -> None:
         revision, trail = self._revision, self._solver.trail
@@ -233,8 +257,8 @@ class Acts:
         annots = query.annots if has_tail else (*query.annots, Struct(TAIL, (others,)))
         for _ in solver.solve(Struct(query.functor, query.args, annots)):
             if self._trust.allows(solver, sender, performative, query):
-                told = filter(self._is_passed_on, split_list(others)[0])
-                found[rename(Struct(query.functor, query.args, (*query.annots, *told)))] = None
+                told = (*query.annots, *filter(self._is_passed_on, split_list(others)[0]))
+                found[rename(Struct(query.functor, query.args, told) if told else query)] = None
             if len(found) == most:
                 break
         undo(solver.trail, mark)

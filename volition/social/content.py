@@ -94,7 +94,7 @@ def told_by(sender: str, term: Term) -> Term:
     """
     if type(term) is Struct and term.functor.is_predicate:
         if not term.annots:
-            return Struct(term.functor, term.args, _source(sender))
+            return Struct(term.functor, term.args, source_of(sender))
         earlier = tuple([a for a in term.annots if annotation((a,), "source") is not None])
         others = [a for a in term.annots if a not in earlier]
         source = struct("source", atom(sender), annots=earlier)
@@ -111,7 +111,8 @@ def told_by(sender: str, term: Term) -> Term:
 
 
 @lru_cache(maxsize=10_000)
-def _source(sender: str) -> tuple[Struct]:
+def source_of(sender: str) -> tuple[Struct]:
+    """The annotations of a literal that came from this agent with none."""
     return (struct("source", struct(sender)),)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar, Final
 
 from volition.runtime.context import Context
@@ -15,9 +16,8 @@ from volition.social.messenger import Messenger
 from volition.social.trust import Trust
 from volition.terms.errors import Failure
 from volition.terms.failures import aliased
-from volition.terms.model import FALSE, TRUE, Struct, Term, Var, deref, make_list, struct
+from volition.terms.model import FALSE, TRUE, Functor, Struct, Term, Var, deref, make_list, struct
 from volition.terms.printer import brief
-from volition.terms.unification import resolve
 
 QUESTIONS: Final = ("askOne", "askAll", "askHow", "query_if")
 _KIND: Final = "q"
@@ -67,7 +67,7 @@ class Queries:
         number = self._context.last_id
         for name in names:
             self._messenger.send(name, performative, question, {"reply-with": reply_with})
-        slots = [struct(name, Var()) for name in names]
+        slots = [Struct(_slot_of(name), (Var(),)) for name in names]
         awaited = struct("many" if many else "one", atom(performative), *slots)
         self._waits.begin(intention, self.for_reply(awaited, answer, {number: None}))
         if time or not names:
@@ -79,7 +79,7 @@ class Queries:
         if not self._messenger.is_ours(question, _KIND):
             return False
         intention = self._asker(question)
-        slot = next((v for name, v in _unanswered(intention) if name == message.sender), None)
+        slot = _unanswered(intention).get(message.sender)
         if intention is None or slot is None:
             self._context.log("info", "an answer came too late", sender=message.sender)
         elif message.performative != "agree":
@@ -89,7 +89,7 @@ class Queries:
     def awaits(self, message: Message) -> bool:
         """Whether a question waits for this sender's answer."""
         intention = self._asker(message.fields.get("in-reply-to", ""))
-        return any(name == message.sender for name, _ in _unanswered(intention))
+        return message.sender in _unanswered(intention)
 
     def _asker(self, question: str) -> Intention | None:
         # The number alone could be that of a question from before a backup was restored.
@@ -119,14 +119,14 @@ class Queries:
 
     def _time_up(self, number: int) -> None:
         if intention := self.askers.get(number):
-            for _, slot in _unanswered(intention):
+            for slot in _unanswered(intention).values():
                 slot.value = struct("timeout")
             self._finish(intention)
 
     def _finish(self, intention: Intention) -> None:
         assert intention.wait is not None and intention.wait.result is not None
         awaited, wanted = _awaited(intention), intention.wait.result
-        answers = [resolve(slot.args[0]) for slot in awaited.args[1:] if type(slot) is Struct]
+        answers = [deref(slot.args[0]) for slot in awaited.args[1:] if type(slot) is Struct]
         answer = answers[0] if awaited.functor.name == "one" else make_list(answers)
         failure = None
         if not bind_copy(wanted, answer):
@@ -141,13 +141,21 @@ class Queries:
         self._waits.end(intention, failure)
 
 
+@lru_cache(maxsize=10_000)
+def _slot_of(name: str) -> Functor:
+    """Kept, since a functor that nothing else holds would be made anew for each question."""
+    return Functor.of(name, 1)
+
+
 def _awaited(intention: Intention) -> Struct:
     assert intention.wait is not None and type(intention.wait.term) is Struct
     return intention.wait.term
 
 
-def _unanswered(intention: Intention | None) -> list[tuple[str, Var]]:
-    slots = (
-        [slot for slot in _awaited(intention).args[1:] if type(slot) is Struct] if intention else []
-    )
-    return [(s.functor.name, free) for s in slots if type(free := deref(s.args[0])) is Var]
+def _unanswered(intention: Intention | None) -> dict[str, Var]:
+    """The slots that are still free, by the agent that is to fill each."""
+    return {
+        slot.functor.name: free
+        for slot in (_awaited(intention).args[1:] if intention else ())
+        if type(slot) is Struct and type(free := deref(slot.args[0])) is Var
+    }
