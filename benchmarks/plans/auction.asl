@@ -1,6 +1,6 @@
 // One operation is one auction: ten annotated bids are believed, compared and abolished.
 // Prints the sum of the winning prices.
-size(5000).
+size(15000).
 !main.
 +!main : size(N) <- !auctions(N, 0).
 +!auctions(0, Paid) <- .print(Paid); .stopMAS.

@@ -1,6 +1,6 @@
 // One operation counts a key in a map, notes it in a set, and passes it through a queue.
 // Prints the sum of the counts as they grow, plus the number of distinct keys.
-size(30000).
+size(100000).
 !main.
 +!main : size(N) <-
     .map.create(Counts); .set.create(Seen); .queue.create(Queue);

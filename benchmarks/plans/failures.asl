@@ -1,6 +1,6 @@
 // One operation is one job, of which a third fail in a step and a third find no plan.
 // Prints the sum of the results, in which each failure plan leaves its own mark.
-size(20000).
+size(30000).
 in_store(bolt).
 !main.
 +!main : size(N) <- !jobs(N, 0).

@@ -1,6 +1,6 @@
 // One operation builds a list of 12 by subgoals, sorts and reverses it, and adds it up.
 // Prints the sum of the lists' totals and of their third largest items.
-size(5000).
+size(15000).
 !main.
 +!main : size(N) <- !turn(N, 0).
 +!turn(0, Sum) <- .print(Sum); .stopMAS.

@@ -1,6 +1,6 @@
 // One operation is one turn of a while loop that keeps its count in a belief, with a for inside.
 // Prints the score.
-size(10000).
+size(25000).
 weight(a, 1). weight(b, 2). weight(c, 3). weight(d, 4).
 turn(0). score(0).
 !main.

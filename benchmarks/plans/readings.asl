@@ -1,6 +1,6 @@
 // One operation replaces a sensor's annotated reading, and asks test goals about the readings.
 // Prints the sum of the trusted values and of the numbers of high readings.
-size(15000).
+size(45000).
 !main.
 +!main : size(N) <- !sense(N, 0).
 +!sense(0, Sum) <- .print(Sum); .stopMAS.

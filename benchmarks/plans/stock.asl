@@ -1,6 +1,6 @@
 // One operation is one order, whose events take stock and sometimes have it refilled.
 // Prints the number of refills.
-size(30000).
+size(60000).
 stock(0, 20). stock(1, 20). stock(2, 20). stock(3, 20). stock(4, 20).
 refills(0).
 !main.

@@ -1,6 +1,6 @@
 // One operation builds a topic from its parts, and searches and measures it.
 // Prints the total length of the topics, plus the number that name a kitchen.
-size(30000).
+size(100000).
 room(0, "kitchen"). room(1, "hall"). room(2, "cellar").
 !main.
 +!main : size(N) <- !topics(N, 0).

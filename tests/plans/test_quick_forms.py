@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness import Agent
 from volition import function, internal_action
-from volition.plans.compiler import conditions, emitter, statements
+from volition.plans.compiler import conditions, emitter, statements, subqueries
 from volition.plans.compiler.aggregates import Aggregate
 from volition.plans.compiler.bound_calls import BoundCall
 from volition.runtime.ports import Limits
@@ -44,6 +44,9 @@ TERMS = ["A", "B", "X", "Y", "Z"] * 3 + [
 ]
 ANNOTATIONS = ["w(T)", "source(T)", "w(T), source(T)", "w(T), w(T)", "k(T, T)", "T", "w(T) | Z"]
 GOALS = [
+    *("p(f(T))", "p([T | T])", "s(f(T), T)", 'T < "text"', 'T == "text"', ".member(T, T)"),
+    ".range(T, T, 3)",
+    *("not (G & G)", "not G", "(G | G)", "(G & G | G)", "p(T)", "q(T, T)"),
     *("p(T)", "q(T, T)", "r(T)", "q(T, T)[N]", "q(T, T)[N]", "r(T)[N]", "s(T, T)[N]"),
     *("not q(T, T)[N]", "not p(T)", "T == T", "T \\== a", "T < T", "T = T", "(p(T) | q(T, T))"),
     *(".member(T, [1, a, B])", ".length(T, T)", ".reverse(T, T)", ".range(T, 1, 3)", ".atom(T)"),
@@ -98,7 +101,9 @@ def test_a_plan_does_the_same_as_when_it_asks_the_solver(seed, monkeypatch):
     quick = list(transcript(seed))
     monkeypatch.setattr(BoundCall, "of", lambda *_: None)
     monkeypatch.setattr(Aggregate, "of", lambda *_: None)
-    monkeypatch.setattr(conditions, "columns", lambda literal: None if literal.annots else [])
+    monkeypatch.setattr(conditions, "columns", lambda _: None)
+    monkeypatch.setattr(subqueries, "MAX_SIZE", 0)
+    monkeypatch.setattr(conditions, "_is_query", lambda _: False)
     for module in (emitter, statements):
         monkeypatch.setattr(module, "is_annotated", lambda _: False)
     for ours, solvers in zip(quick, transcript(seed), strict=True):

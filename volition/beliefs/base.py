@@ -81,7 +81,7 @@ Bucket: TypeAlias = "OrderedDict[Belief, None]"
 def _place(bucket: Bucket, belief: Belief, first: bool) -> None:
     bucket[belief] = None
     if first:
-        bucket.move_to_end(belief, last=False)
+        bucket.move_to_end(belief, False)
 
 
 class Index:
@@ -99,14 +99,13 @@ class Index:
         """The rows with no constant in one of the positions, which may match any key."""
 
     def _key(self, belief: Belief) -> Key | None:
-        if belief.is_ground_fact and not self._spelling:
-            return self._pick(belief.args)
         key = key_of(belief, self._mask)
         return tuple(map(self._spelling, key)) if key and self._spelling else key
 
     def add(self, belief: Belief, first: bool) -> None:
         """Put a belief before or after all the others."""
-        key = self._key(belief)
+        is_usual = belief.is_ground_fact and not self._spelling
+        key = self._pick(belief.args) if is_usual else self._key(belief)
         if key is None:
             _place(self._unkeyed, belief, first)
             return
@@ -120,7 +119,8 @@ class Index:
 
     def remove(self, belief: Belief) -> None:
         """Take a belief out."""
-        key = self._key(belief)
+        is_usual = belief.is_ground_fact and not self._spelling
+        key = self._pick(belief.args) if is_usual else self._key(belief)
         if key is None:
             del self._unkeyed[belief]
         elif isinstance(bucket := self._buckets[key], tuple) or len(bucket) == 1:
@@ -295,10 +295,9 @@ class BeliefBase:
             belief.order = -self.order_count if first else self.order_count
         self.size += 1
         rows = table.rows
-        if first and rows:
-            _place(rows, belief, first)
-        else:
-            rows[belief] = None
+        rows[belief] = None
+        if first:
+            rows.move_to_end(belief, False)
         if belief.is_ground_fact:
             table.facts[belief.args] = belief
         else:
@@ -330,6 +329,30 @@ class BeliefBase:
             self.changed.append((table, belief))
         if self.unsaved is not None:
             self.unsaved[belief.order] = None
+
+    def replace_sole(self, table: Table, belief: Belief) -> bool:
+        """Put a new fact in place of a table's only one, if they share their annotations.
+
+        This is ``delete`` and then ``insert``, for the counters and states that plans keep.
+        """
+        facts = table.facts
+        if len(facts) != 1 or table.rule_count or table.indexes or self.before_change:
+            return False
+        (old,) = facts.values()
+        if old.annots is not belief.annots:
+            return False
+        self.order_count = count = self.order_count + 1
+        belief.order = -count
+        facts.clear()
+        facts[belief.args] = belief
+        rows = table.rows
+        del rows[old]
+        rows[belief] = None
+        if table.watched:
+            self.changed += ((table, old), (table, belief))
+        if self.unsaved is not None:
+            self.unsaved[old.order], self.unsaved[belief.order] = None, belief
+        return True
 
     def redate(self, belief: Belief, since: float) -> None:
         """Set the time of a belief's latest reading. Only ``.age`` depends on it."""

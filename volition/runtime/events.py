@@ -174,6 +174,11 @@ class Events:
         if relevant.audience:
             self.share(relevant.audience, args, annots, cause, time)
 
+    def is_heard(self, op: str, functor: Functor) -> bool:
+        """Whether ``post`` would do anything with a change to such a belief."""
+        relevant = self._library[op][functor]
+        return bool(relevant.plans or relevant.observer_count or self.on_ignored)
+
     def share(
         self, audience: Audience, args: Args, annots: Args, cause: Cause, time: float | None = None
     ) -> None:

@@ -33,7 +33,7 @@ from volition.plans.compiler import SELF, with_source
 from volition.plans.library import HOLDS, Library, Plan, RelevantPlans
 from volition.plans.subplans import WITHIN
 from volition.runtime.actions.dispatcher import ActionDispatcher
-from volition.runtime.beliefs.revision import Revision, new_belief, own_args
+from volition.runtime.beliefs.revision import Revision, is_plain, new_belief, own_args
 from volition.runtime.context import Context
 from volition.runtime.events import Args, Events
 from volition.runtime.goals.pursuit import GoalPursuit
@@ -74,7 +74,7 @@ from volition.terms.model import (
 )
 from volition.terms.printer import brief
 from volition.terms.syntax import PLAN, RULE, UNTIL, form
-from volition.terms.unification import rename, resolve, undo, variables
+from volition.terms.unification import rename, undo, variables
 from volition.terms.work import METER, STEP
 
 T = TypeVar("T")
@@ -368,8 +368,9 @@ class Interpreter:
             if relevant.observer_count:
                 self._background.forbid()
                 self._events.announce(relevant, goal.args, annots)
-            if relevant.plans or self._retired.options(self._scheduler.running, relevant).plans:
-                event = (self._scheduler.running, relevant, goal.args, annots, variables(goal))
+            running, retired = self._scheduler.running, self._retired
+            if relevant.plans or (retired.triggers and retired.options(running, relevant).plans):
+                event = (running, relevant, goal.args, annots, variables(goal))
                 if not self._endings.begin_event(*event):
                     self._endings.no_plan(*event)
                 return self.proceed()
@@ -479,7 +480,7 @@ class Interpreter:
             self._program_loader.add_plan(Struct(functor, args), first)
             return frame
         belief = Belief(functor, args, annots)
-        if not belief.is_ground_fact or annots is not SELF or functor is RULE:
+        if functor is RULE or not (belief.is_ground_fact and (annots is SELF or is_plain(belief))):
             belief = new_belief(Struct(functor, args, () if functor is RULE else annots))
         table = self._tables.get(belief.functor) or self._table(belief.functor)
         new = self._revision.add(table, belief, first)
@@ -498,19 +499,31 @@ class Interpreter:
             if old := revision.twin(table, rule):
                 revision.delete(table, old)
             return self.proceed()
-        table = revision.table(functor)
-        found = revision.find(table, tuple(map(resolve, args)), annots)
+        table = self._tables.get(functor) or self._table(functor)
+        found = revision.find(table, args, annots)
         if found is None:
             return frame
-        revision.retract(table, *found)
-        return self._raise(frame, self._for_removed[functor], *found, apart)
+        belief, annots = found
+        revision.retract(table, belief, annots)
+        return self._raise(frame, self._for_removed[functor], belief, annots, apart)
 
     def replace(self, frame: Frame, functor: Functor, args: Args, annots: Args) -> Frame | None:
         """``-+b``: the first belief with this functor and source goes, as by ``--b``."""
-        revision = self._revision
         table = self._tables.get(functor) or self._table(functor)
-        belief = Belief(functor, args, annots)
-        if not belief.is_ground_fact or annots is not SELF:
+        belief, relevant = Belief(functor, args, annots), self._for_removed[functor]
+        is_heard = relevant.plans or relevant.observer_count
+        if annots is SELF and belief.is_ground_fact and not is_heard:
+            belief.since = self._context.wall
+            if self._base.replace_sole(table, belief):
+                return self._raise(frame, self._for_added[functor], belief, SELF, False)
+        return self._replace_with_care(frame, table, belief, relevant)
+
+    def _replace_with_care(
+        self, frame: Frame, table: Table, belief: Belief, relevant: RelevantPlans
+    ) -> Frame | None:
+        """For a belief that is not alone in its table, has annotations, or is missed by a plan."""
+        revision, annots = self._revision, belief.annots
+        if not (belief.is_ground_fact and (annots is SELF or is_plain(belief))):
             belief = new_belief(belief.literal)
         sources = annots
         if annots is not SELF:
@@ -522,7 +535,6 @@ class Interpreter:
                     self._base.delete(table, old)
                 else:
                     revision.retract(table, old, sources)
-                relevant = self._for_removed[functor]
                 if relevant.plans and self._may_go_first(relevant):
                     gone = old
                 elif relevant.plans or relevant.observer_count:
@@ -535,15 +547,15 @@ class Interpreter:
         else:
             new = revision.add(table, belief)
         gives_way = gone is not None and self._start_first(gone, sources)
-        following = self._raise(frame, self._for_added[functor], belief, new, False)
+        following = self._raise(frame, self._for_added[table.functor], belief, new, False)
         return None if gives_way else following
 
     def _may_go_first(self, removed: RelevantPlans) -> bool:
         """Whether the plan for what ``-+b`` removes can start now, and overtake no other event."""
         running = self._scheduler.running
-        is_plain = not (removed.flags or removed.observer_count or len(self._events))
+        is_alone = not (removed.flags or removed.observer_count or len(self._events))
         has_room = len(self._scheduler.intentions) < self._context.limits.intentions
-        return is_plain and has_room and not (running.reactive or self._scheduler.locks)
+        return is_alone and has_room and not (running.reactive or self._scheduler.locks)
 
     def _start_first(self, gone: Belief, sources: Args) -> bool:
         """Give the next turn to an intention for ``-b``. So, as in Jason, the plan for the old

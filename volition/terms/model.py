@@ -100,17 +100,15 @@ class Struct:
         self.annots = annots
         constant = functor.is_predicate
         depth = 0
-        size = 1
         if annots:
             constant = False
             args += annots
+        size = 1 + len(args)
         part: Any
         for part in args:
-            if type(part) in SCALARS:
-                size += 1
-            else:
+            if type(part) not in SCALARS:
                 constant = constant and part.is_constant
-                size += part.size
+                size += part.size - 1
                 if part.depth > depth:
                     depth = part.depth
         if size > SMALL:  # A deep term is never small.
@@ -166,12 +164,20 @@ class Cons:
     """A list with a head. Its length adds to ``size`` but not to ``depth``."""
 
     __slots__ = ("_hash", "depth", "head", "is_constant", "size", "tail")
+    is_constant: bool
+    depth: int
+    size: int
 
     def __init__(self, head: Any, tail: Any) -> None:
         self.head: Term = head
         self.tail: Term = tail
         self._hash = 0
         if type(head) in SCALARS:
+            if type(tail) is Cons and tail.size < MAX_SIZE:  # The usual cell, in half the time.
+                self.is_constant = tail.is_constant
+                self.depth = tail.depth
+                self.size = tail.size + 1
+                return
             constant, depth, size = True, 1, 1
         else:
             constant, depth, size = head.is_constant, head.depth + 1, head.size
@@ -182,9 +188,9 @@ class Cons:
             depth = below if below > depth else depth
         if depth > MAX_DEPTH or size > MAX_SIZE:
             raise too_large(depth)
-        self.is_constant: bool = constant
-        self.depth: int = depth
-        self.size: int = size
+        self.is_constant = constant
+        self.depth = depth
+        self.size = size
 
     def __iter__(self) -> Iterator[Term]:
         return iter(split_list(self)[0])
@@ -253,15 +259,19 @@ class Collection:
         if self.size > MAX_SIZE:
             raise too_large(0)
 
-    def put(self, key: Term, value: Term) -> None:
+    def put(self, key: Any, value: Any) -> None:
         """Add or replace an entry."""
-        depth = max(_depth(key), _depth(value))
         old = self.entries.get(key)
-        size = self.size + _size(value) + (_size(key) if old is None else -_size(old))
+        depth, size = (0, 1) if type(value) in SCALARS else (value.depth, value.size)
+        if type(key) not in SCALARS and key.depth > depth:
+            depth = key.depth
+        size += self.size + (_size(key) if old is None else -_size(old))
         if depth >= MAX_DEPTH or size > MAX_SIZE:
             raise too_large(depth)
-        self.entries[key] = value
-        self.depth = max(self.depth, depth + 1)
+        if old is not value:
+            self.entries[key] = value
+        if depth >= self.depth:
+            self.depth = depth + 1
         self.size = size
 
     def pop(self, key: Term) -> Term | None:
@@ -290,10 +300,6 @@ class Collection:
 
 
 Term: TypeAlias = int | float | str | Struct | Cons | Nil | Var | Collection
-
-
-def _depth(term: Term) -> int:
-    return 0 if type(term) in SCALARS else term.depth  # type: ignore[union-attr]
 
 
 def _size(term: Term) -> int:
@@ -372,7 +378,8 @@ def make_list(items: Sequence[Term], tail: Term = NIL) -> Term:
 def split_list(term: Term) -> tuple[list[Term], Term]:
     """A list's items and what it ends in, which is ``NIL`` for a proper list."""
     items = []
-    term = deref(term)
+    if type(term) is Var:
+        term = deref(term)
     while type(term) is Cons:
         items.append(term.head)
         term = term.tail

@@ -5,12 +5,13 @@ from heapq import merge
 from operator import itemgetter
 from typing import Any, Final
 
-from volition.terms.model import NIL, Collection, Cons, Nil, Struct, Term, deref, split_list
+from volition.terms.model import NIL, Collection, Cons, Nil, Struct, Term, Var, deref, split_list
 from volition.terms.syntax import TAIL
 from volition.terms.work import BUILD, SMALL, charge, charged
 
 _RUN: Final = 65_536
 """The most items that are sorted in one call, which nothing can interrupt."""
+_NUMBERS: Final = frozenset((int, float))
 
 
 def sort_key(term: Term) -> tuple[Any, ...]:
@@ -19,23 +20,23 @@ def sort_key(term: Term) -> tuple[Any, ...]:
     Lists go item by item. Literals go by namespace, name and sign, then as the lists of their
     arguments and of their annotations.
     """
-    term = deref(term)
-    if isinstance(term, (int, float)):
+    if type(term) is int or type(term) is float:
         return (0, term)
-    if isinstance(term, str):
+    if type(term) is str:
         return (1, term)
+    if type(term) is Struct:
+        if term.size > SMALL:
+            charge(BUILD * SMALL)
+        functor, args, annots = term.functor, term.args, term.annots
+        identity = (functor.ns, functor.name, functor.negated)
+        return (3, identity, _keys(args) if args else [], sorted(_keys(annots)) if annots else [])
     if isinstance(term, (Cons, Nil)):
         items, tail = split_list(term)
         return (2, _keys(items), False) if tail is NIL else (2, _keys([*items, tail]), True)
-    if isinstance(term, Struct):
-        if term.size > SMALL:
-            charge(BUILD * SMALL)
-        functor = term.functor
-        identity = (functor.ns, functor.name, functor.negated)
-        return (3, identity, _keys(term.args), sorted(_keys(term.annots)))
     if isinstance(term, Collection):
         return (4, term.kind, sorted(map(_keys, charged(list(term.entries.items()), 4 * BUILD))))
-    return (5, term.name)
+    assert type(term) is Var
+    return (5, term.name) if term.value is None else sort_key(deref(term))
 
 
 def stored_key(term: Term) -> tuple[Any, ...]:
@@ -69,7 +70,9 @@ def sort_keys(terms: Sequence[Term]) -> Iterable[tuple[Any, ...]]:
 
 def sort_terms(terms: Iterable[Term]) -> list[Term]:
     """The terms in order."""
-    items = list(terms)
+    items: list[Any] = list(terms)
+    if _need_no_keys(items):
+        return sorted(items)
     if len(items) <= SMALL:
         return sorted(items, key=sort_key)
     runs, by_key = [], itemgetter(0)
@@ -79,6 +82,23 @@ def sort_terms(terms: Iterable[Term]) -> list[Term]:
         charge(BUILD * len(run))
     merged = merge(*runs, key=by_key)
     return [next(merged)[1] for _ in charged(items, BUILD if runs[1:] else 2)]
+
+
+def extreme(pick: Callable[..., Any], terms: list[Term]) -> Term:
+    """The first of the least terms, with ``min``, or of the greatest, with ``max``."""
+    if _need_no_keys(terms):
+        return terms[terms.index(pick(terms))]
+    found: tuple[object, Term] = pick(zip(sort_keys(terms), terms, strict=True), key=itemgetter(0))
+    return found[1]
+
+
+def _need_no_keys(terms: list[Term]) -> bool:
+    """Whether Python orders these as ``sort_key`` does, in one short call, which is charged."""
+    if len(terms) > _RUN or not _NUMBERS.issuperset(map(type, terms)):
+        return False
+    if len(terms) > SMALL:
+        charge(BUILD * len(terms))
+    return True
 
 
 def members(collection: Collection) -> list[Term]:
@@ -102,4 +122,9 @@ def in_order(
 
 
 def _keys(terms: list[Term] | tuple[Term, ...]) -> list[tuple[Any, ...]]:
-    return list(sort_keys(terms))
+    if len(terms) > SMALL:
+        return list(sort_keys(terms))
+    keys: list[tuple[Any, ...]] = []
+    for term in terms:  # A comprehension costs as much as a call.
+        keys.append((0, term) if type(term) is int else sort_key(term))
+    return keys

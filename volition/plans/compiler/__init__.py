@@ -13,8 +13,9 @@ first tried, and the plan becomes Python functions:
 A step only computes. To change a belief, post a goal or act, it calls a method of the interpreter,
 so the semantics of those stay in ``runtime/``.
 
-``emitter`` writes terms, ``conditions`` searches and ``statements`` steps. ``code`` puts them
-together. The generated code calls ``support``, ``bound_calls``, ``annotations`` and ``aggregates``.
+Each of ``emitter`` (terms), ``conditions``, ``subqueries`` and ``statements`` extends the one
+before it, and ``code`` puts their work together. The generated code calls ``support``,
+``bound_calls``, ``lookups`` and ``aggregates``.
 
 Constants go in by reference, never as source text. So no string in a plan, which may come from a
 model or from another agent, can become Python code. And plans that differ only in their constants

@@ -7,8 +7,7 @@ the outcome.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextvars import Token
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from types import GeneratorType
 from typing import Any, Final
@@ -18,10 +17,10 @@ from volition.beliefs.solver import Solver
 from volition.terms.convert import from_python
 from volition.terms.errors import Failure
 from volition.terms.failures import aliased
-from volition.terms.model import SCALARS, Collection, Cons, Struct, Term, Var, too_large
+from volition.terms.model import SCALARS, Collection, Cons, Struct, Term, Var, split_list, too_large
 from volition.terms.printer import brief
-from volition.terms.unification import undo, unify
-from volition.terms.work import PAYER, Payer
+from volition.terms.unification import resolve, undo, unify
+from volition.terms.work import PAYER
 
 READY: Final[dict[object, frozenset[type]]] = {
     int: frozenset((int,)),
@@ -30,6 +29,28 @@ READY: Final[dict[object, frozenset[type]]] = {
     Collection: frozenset((Collection,)),
 }
 """For a parameter's hint, the types of the terms that it takes as they are."""
+_SHORT: Final = 200
+"""A loop of up to this many turns need not be counted against the budget."""
+_ONCE: Final = ((0, 0),)
+"""One answer, which binds nothing."""
+
+
+def _members(whole: Term) -> Iterable[Term] | None:
+    is_short = type(whole) is Cons and whole.is_constant and whole.size <= _SHORT
+    return split_list(whole)[0] if is_short else None
+
+
+def _numbers(first: float, last: float, step: float = 1) -> Iterable[Term] | None:
+    if type(first) is int and type(last) is int and step == 1 and last - first < _SHORT:
+        return range(first, last + 1)
+    return None
+
+
+ENUMERATORS: Final[dict[str, Callable[..., Iterable[Term] | None]]] = {
+    ".member": _members,
+    ".range": _numbers,
+}
+"""The built-ins that plans loop over most. Each gives its answers as values, if they are few."""
 
 
 class BoundCall:
@@ -94,14 +115,15 @@ class BoundCall:
                 left, right = outcome
                 if left is right:
                     return True
-                if type(left) is Var and left.value is None and type(right) in SCALARS:
+                is_free = type(left) is Var and left.value is None
+                if is_free and (type(right) in SCALARS or right.is_constant):
                     left.value = right
                     trail.append(left)
                     return True
             elif outcome is True or outcome is None:
                 return True
             for match in _matches(outcome):
-                if match is None or unify(*match, trail):
+                if unify(*match, trail):
                     return True
                 undo(trail, mark)
                 self._solver.spend()
@@ -112,31 +134,43 @@ class BoundCall:
         finally:
             PAYER.reset(outer)
 
-    def answers(self, args: tuple[Any, ...]) -> Iterator[None]:
-        """Yield for each answer of an internal action, with its variables bound."""
-        solver, trail = self._solver, self._trail
-        mark = len(trail)
-        outer: Token[Payer | None] | None = PAYER.set(solver)
+    def answers(self, args: tuple[Any, ...]) -> Iterable[object]:
+        """One item for each answer of an internal action, with its variables bound meanwhile."""
+        outer = PAYER.set(self._solver)
         try:
-            solver.spend()
+            self._solver.spend()
             outcome = self._act(*args)
-            for match in _matches(outcome):
-                if type(outcome) is GeneratorType or isinstance(outcome, Iterator):
-                    solver.spend()
-                if match is None or unify(*match, trail):
-                    # What the caller does between answers is not charged to this query.
-                    assert outer is not None
-                    PAYER.reset(outer)
-                    outer = None
-                    yield None
-                    outer = PAYER.set(solver)
-                undo(trail, mark)
         except (Exception, SystemExit) as error:
-            undo(trail, mark)
             raise self._failure(error)  # noqa: B904
         finally:
-            if outer is not None:
-                PAYER.reset(outer)
+            PAYER.reset(outer)
+        if outcome is True or outcome is False:
+            return _ONCE if outcome else ()
+        return self._solver.run(self._unified(_matches(outcome)))
+
+    def values(self, name: str, args: tuple[Any, ...]) -> Iterable[Term]:
+        """For one of ``ENUMERATORS``: each value of a new variable, in place of ``args[0]``."""
+        found = ENUMERATORS[self.builtin.name](*args[1:])
+        if found is None:
+            var = Var(name)
+            found = (resolve(var) for _ in self.answers((var, *args[1:])))
+        return found
+
+    def _unified(self, matches: Iterable[Match]) -> Iterator[bool]:
+        trail, spend = self._trail, self._solver.spend
+        mark = len(trail)
+        try:
+            for left, right in matches:
+                spend()
+                if type(left) is Var and left.value is None and type(right) in SCALARS:
+                    left.value = right
+                    trail.append(left)
+                    yield True
+                elif unify(left, right, trail):
+                    yield True
+                undo(trail, mark)
+        except (Exception, SystemExit) as error:
+            raise self._failure(error)  # noqa: B904
 
     def _failure(self, error: BaseException) -> Failure:
         if isinstance(error, Failure):
@@ -146,21 +180,19 @@ class BoundCall:
         return failure
 
 
-def _matches(outcome: Any) -> Iterator[Match] | tuple[Match | None, ...]:
-    """For each answer in an outcome, the pair that must unify, or None if there is none."""
-    if outcome is True or outcome is None:
-        return (None,)
-    if outcome is False:
-        return ()
+def _matches(outcome: Any) -> Iterable[Match]:
+    """For each answer in an outcome, the pair that must unify."""
     if isinstance(outcome, tuple):
         return (outcome,)
     if type(outcome) is GeneratorType or isinstance(outcome, Iterator):
         return outcome
-    return (None,) if outcome else ()
+    return _ONCE if outcome or outcome is None else ()
 
 
 def evaluate(solver: Solver, term: Term) -> Term:
     """``Solver.evaluate`` for an argument, whose query pays for the work."""
+    if type(term) is Var and (term.value is None or type(term.value) in SCALARS):
+        return term if term.value is None else term.value
     outer = PAYER.set(solver)
     try:
         return solver.evaluate(term)

@@ -5,7 +5,7 @@ For ``+temp(Room, T) : limit(Room, Max) & T > Max`` it writes this, less the che
     def match(functor, args, annots):
         while True:
             (v0, v1) = args
-            for row in solver.facts(k2, k3, (v0,)):    # the table limit/2, by its first argument
+            for row in k2.lookup(k3, (v0,)):    # the table limit/2, by its first argument
                 v2 = row.args[1]
                 if not (v1 > v2):
                     continue
@@ -24,10 +24,9 @@ from typing import Final, TypeGuard
 
 from volition.beliefs.base import Mask
 from volition.beliefs.solver import Solver
-from volition.plans.compiler.aggregates import RESULTS, Aggregate
-from volition.plans.compiler.annotations import WantedAnnotations, columns
-from volition.plans.compiler.bound_calls import BoundCall
+from volition.plans.compiler.bound_calls import ENUMERATORS, BoundCall
 from volition.plans.compiler.emitter import Emitter
+from volition.plans.compiler.lookups import WantedAnnotations, columns
 from volition.terms.model import FALSE, NIL, TRUE, Cons, Struct, Term, Var, is_constant
 from volition.terms.syntax import conjuncts, form, form_name
 from volition.terms.traversal import is_computed, structures
@@ -44,8 +43,8 @@ class Conditions(Emitter):
     def __init__(self, solver: Solver) -> None:
         super().__init__(solver)
         self._loops = 0
-        self._is_exhaustive = False
-        """Whether the search goes on after an answer, so that every loop must take steps."""
+        self._spends = False
+        """Whether even the outermost loop takes steps of the budget, as it does in the solver."""
         self._on_failure: Callable[[], None] = lambda: self.line("break")
 
     @contextmanager
@@ -91,7 +90,7 @@ class Conditions(Emitter):
         self._depth += 1
         self._loops += 1
         self.line("if METER.unpaid: solver.pay_arrears()")
-        if self._loops > 1 or self._is_exhaustive:
+        if self._loops > 1 or self._spends:
             self.line("solver.spend()")
 
     def match(self, pattern: Term, value: str) -> None:
@@ -118,7 +117,7 @@ class Conditions(Emitter):
         constant = self.constant(pattern)
         is_open = f"type({value}) not in SCALARS and not {value}.is_constant"
         slow = f"{is_open} and unify({constant}, {value}, trail)"
-        if _is_atom(pattern):
+        if is_atom(pattern):
             functor = self.constant(pattern.functor)
             return f"type({value}) is Struct and {value}.functor is {functor} or {slow}"
         return f"{value} {'is' if pattern is NIL else '=='} {constant} or {slow}"
@@ -174,13 +173,20 @@ class Conditions(Emitter):
         new = self.declare(variables(goal))
         # Each answer overwrites the slots with values, so keep the variables for the next one.
         kept = [self.temp(f"({self.slot(var)})") for var in new]
-        if type(goal) is Struct and (call := self.action(goal)):
-            answers = f"{self.constant(call)}.answers({self.arguments(call, goal.args)})"
-        else:
-            answers = f"solver.solve({self.quoted(goal)})"
-        self.loop(f"for _ in {answers}:")
+        self.loop(f"for _ in {self._answers(goal)}:")
         for var, name in zip(new, kept, strict=True):
             self.resolve_into(var, name)
+
+    def _answers(self, goal: Term) -> str:
+        """An iterable that binds a goal's variables, all of them seen, to each answer in turn."""
+        if type(goal) is Struct and (call := self.action(goal)):
+            return f"{self.constant(call)}.answers({self.arguments(call, goal.args)})"
+        if type(goal) is Struct and form_name(goal) == "=":
+            return f"equated({', '.join([self.evaluated(side) for side in goal.args])}, trail)"
+        if _is_query(goal) and not goal.annots:
+            table = self.constant(self.solver.base.table(goal.functor))
+            return f"proofs(solver, {table}, {self.tuple_of([self.quoted(a) for a in goal.args])})"
+        return f"solver.solve({self.quoted(goal)})"
 
     def action(self, goal: Struct) -> BoundCall | None:
         """The built-in to run for a step or a condition, if it is one that is known."""
@@ -189,24 +195,19 @@ class Conditions(Emitter):
         return BoundCall.of(found, self.solver)
 
     def assigns_result(self, goal: Struct) -> bool:
-        """Write a function or an aggregate as an assignment, if its last argument is new."""
-        call, target = self.action(goal), goal.args[-1] if goal.args else None
-        args = goal.args[:-1]
-        if not call or type(target) is not Var or target in self.seen or target in variables(*args):
+        """Write a function's call as an assignment, if its last argument is a new variable."""
+        call, target = self.action(goal), self._new_result(goal)
+        if call is None or target is None or not call.builtin.is_function:
             return False
-        if call.builtin.is_function:
-            self.assign(target, self.result(call, args))
-            return True
-        if (found := self.aggregate_of(call, args)) is None:
-            return False
-        own = self.declare(variables(*args))
-        with self.block(f"if {found} is None:"):
-            quoted = self.tuple_of([*map(self.quoted, args), f"({found} := Var())"])
-            self.line(f"{self.constant(call)}.perform({quoted})")
-            self.line(f"{found} = {found}.value")
-        self.seen.difference_update(own)
-        self.assign(target, found)
+        self.assign(target, self.result(call, goal.args[:-1]))
         return True
+
+    def _new_result(self, goal: Struct) -> Var | None:
+        """A goal's last argument, if that is a variable's first occurrence."""
+        target = goal.args[-1] if goal.args else None
+        if type(target) is not Var or target in self.seen:
+            return None
+        return None if target in variables(*goal.args[:-1]) else target
 
     def _prove_quickly(self, goal: Struct) -> bool:
         """Write a goal's quick form. If it has none, write nothing and return False."""
@@ -217,22 +218,36 @@ class Conditions(Emitter):
         if name == "=":
             return self._equate(*goal.args)
         if goal.functor.internal:
-            return self.assigns_result(goal)
+            return self.assigns_result(goal) or self._enumerate(goal)
         return self._look_up(goal.args[0], True) if name == "not" else self._look_up(goal)
+
+    def _enumerate(self, goal: Struct) -> bool:
+        """Write ``.member`` or ``.range`` as a plain loop, if its first argument is new."""
+        call, target = self.action(goal), goal.args[0] if goal.args else None
+        if not (call and call.builtin.pure and call.builtin.name in ENUMERATORS):
+            return False
+        others = variables(*goal.args[1:])
+        if type(target) is not Var or target in self.seen or not self.seen.issuperset(others):
+            return False
+        # The first argument is converted too, so that the others keep their numbers in errors.
+        args = self.arguments(call, (0, *goal.args[1:]))
+        self.loop(f"for row in {self.constant(call)}.values({self.constant(target.name)}, {args}):")
+        self.assign(target, "row")
+        return True
 
     def _compare(self, name: str, operands: tuple[Term, ...]) -> None:
         left, right = names = [self.temp(self.value(operand, kept=False)) for operand in operands]
-        if name in ("==", "\\==") and any(map(_is_atom, operands)):
+        quick = f"{left} {COMPARISONS[name]} {right}"
+        if name in ("==", "\\==") and any(map(is_atom, operands)):
+            quick = f"{left}.functor {COMPARISONS[name]} {right}.functor"
             checks = [f"type({n}) is Struct and {n}.is_constant" for n in names]
-            same = f"{left}.functor {'is' if name == '==' else 'is not'} {right}.functor"
-            general = f"compare({self.constant(name)}, {left}, {right})"
-            self.require(f"{same} if {' and '.join(checks)} else {general}")
-            return
-        checks = [
-            f"(type({n}) is int or type({n}) is float)" for n in names if n not in self.numbers
-        ]
-        quick = f"{left} {COMPARISONS[name]} {right} if {' and '.join(checks) or True}"
-        self.require(f"{quick} else compare({self.constant(name)}, {left}, {right})")
+        elif any(isinstance(operand, str) and len(operand) < 1000 for operand in operands):
+            checks = [f"type({n}) is str" for n in names]
+        else:
+            unknown = [n for n in names if n not in self.numbers]
+            checks = [f"(type({n}) is int or type({n}) is float)" for n in unknown]
+        general = f"compare({self.constant(name)}, {left}, {right})"
+        self.require(f"{quick} if {' and '.join(checks) or True} else {general}")
 
     def _equate(self, left: Term, right: Term) -> bool:
         if type(left) is Var and left not in self.seen and left not in variables(right):
@@ -256,29 +271,54 @@ class Conditions(Emitter):
 
     def _look_up(self, goal: Term, negated: bool = False) -> bool:
         """Write an index lookup, if each argument is either seen or a distinct new variable."""
-        if type(goal) is not Struct or not goal.functor.is_predicate:
+        if not _is_query(goal):
             return False
         parts = columns(goal)
         new = None if parts is None else self._new_variables(parts, goal.args)
-        if parts is None or new is None or goal.functor in (TRUE.functor, FALSE.functor):
-            return False
+        if parts is None or new is None:
+            return not negated and self._take_apart(goal)
         mask = tuple(at for at in range(len(goal.args)) if at not in new.values())
         if goal.annots:
             self._look_up_annotated(goal, parts, mask, new, negated)
             return True
         given = [goal.args[position] for position in mask]
         table = self.constant(self.solver.base.table(goal.functor))
-        key = self.tuple_of([self.resolved(arg) for arg in given])
-        query = f"{table}, {self.constant(mask)}, {key}"
+        values = [self.temp(self.resolved(arg) if negated else self.value(arg)) for arg in given]
+        query = f"{self.constant(mask)}, {self.tuple_of(values)}"
         if negated:
-            self.require(f"solver.lacks({query})")
+            self.require(f"solver.lacks({table}, {query})")
             return True
-        rows = f"solver.facts({query})"
-        if not mask:
-            rows += f" if {table}.rule_count or solver.background.view else {table}.rows"
-        self.loop(f"for row in {rows}:")
+        doubts = [f"{table}.rule_count", "solver.background.view"] + [
+            f"type({value}) not in SCALARS and not {value}.is_constant"
+            for value, arg in zip(values, given, strict=True)
+            if not is_constant(arg) and value not in self.numbers
+        ]
+        usual = f"{table}.lookup({query})" if mask else f"{table}.rows"
+        self.loop(
+            f"for row in facts(solver, {table}, {query}) if {' or '.join(doubts)} else {usual}:"
+        )
         for var, position in new.items():
             self.assign(var, f"row.args[{position}]")
+        return True
+
+    def _take_apart(self, goal: Struct) -> bool:
+        """Write a lookup whose new variables lie in patterns, as in ``at(R, pos(X, Y))``.
+
+        Each row is ground, or has been unified with the patterns. So matching it binds nothing.
+        """
+        mask = tuple(at for at, a in enumerate(goal.args) if self.seen.issuperset(variables(a)))
+        patterns = {at: arg for at, arg in enumerate(goal.args) if at not in mask}
+        new = [var for pattern in patterns.values() for var in _places(pattern)]
+        is_linear = None not in new and len(set(new)) == len(new) and self.seen.isdisjoint(new)
+        if goal.annots or goal.size > 50 or not is_linear:
+            return False
+        table = self.constant(self.solver.base.table(goal.functor))
+        key = self.tuple_of([self.evaluated(goal.args[at]) for at in mask])
+        query = f"{table}, {self.constant(mask)}, {key}, {self.constant(goal.args)}"
+        self.loop(f"for row in shaped(solver, {query}):")
+        args = self.temp("row.args")
+        for at, pattern in patterns.items():
+            self.match(pattern, f"{args}[{at}]")
         return True
 
     def _new_variables(self, parts: list[Term], args: Sequence[Term]) -> dict[Var, int] | None:
@@ -308,50 +348,28 @@ class Conditions(Emitter):
         for var, position in new.items():
             self.assign(var, f"row[{position}]")
 
-    # All the answers to a formula
 
-    def aggregate(self, name: str, template: Term, formula: Term) -> str | None:
-        """A local for an aggregate's result, which is None at run time if the solver must be asked.
-
-        If that is always so, write nothing and return None. See ``aggregates.py``.
-        """
-        aggregate = Aggregate.of(self.solver, name, template, formula)
-        if aggregate is None:
-            return None
-        shared = [var for var in variables(template, formula) if var in self.seen]
-        runner = self.constant(aggregate)
-        inner = Conditions(self.solver)
-        inner.names, inner.seen = self.names, set(shared)
-        inner.evaluates = inner._is_exhaustive = True
-        inner.lines.append(f"def search_{runner}({', '.join(map(inner.slot, shared))}):")
-        with inner.search():
-            inner.prove(formula)
-            answer = inner.evaluated(template)
-            is_own = f"type({answer}) in SCALARS or {answer}.is_constant"
-            inner.line(f"yield {answer} if {is_own} else rename({answer})")
-        self.helpers += inner.lines
-        usual, self.evaluates = self.evaluates, False
-        values = self.tuple_of([self.resolved(var) for var in shared])
-        self.evaluates = usual
-        return self.temp(f"{runner}.result(search_{runner}, {values})")
-
-    def aggregate_of(self, call: BoundCall, args: tuple[Term, ...]) -> str | None:
-        """As ``aggregate``, if the built-in is one. The last of ``args`` is the formula."""
-        if call.builtin.name not in RESULTS or not call.builtin.pure:  # An author's never is.
-            return None
-        return self.aggregate(call.builtin.name, args[0] if args[1:] else 0, args[-1])
-
-    def result(self, call: BoundCall, args: tuple[Term, ...]) -> str:
-        """An expression for the result of a function, which may be ``.count``."""
-        count = self.aggregate_of(call, args)
-        if count is None:
-            return super().result(call, args)
-        own = self.declare(variables(*args))
-        with self.block(f"if {count} is None:"):
-            self.line(f"{count} = {super().result(call, args)}")
-        self.seen.difference_update(own)  # They are still free, and nothing else refers to them.
-        return count
+def _places(pattern: Term) -> Iterator[Var | None]:
+    """Each occurrence of a variable in a pattern, and None for a part that takes unification."""
+    if type(pattern) is Var:
+        yield pattern
+    elif is_constant(pattern):
+        return
+    elif type(pattern) is Cons:
+        yield from (*_places(pattern.head), *_places(pattern.tail))
+    elif type(pattern) is Struct and pattern.functor.is_predicate and not pattern.annots:
+        for arg in pattern.args:
+            yield from _places(arg)
+    else:
+        yield None
 
 
-def _is_atom(term: Term) -> TypeGuard[Struct]:
+def _is_query(goal: Term) -> TypeGuard[Struct]:
+    """Whether the goal is a literal that beliefs can answer."""
+    is_literal = type(goal) is Struct and goal.functor.is_predicate
+    return is_literal and goal.functor not in (TRUE.functor, FALSE.functor)  # type: ignore[union-attr]
+
+
+def is_atom(term: Term) -> TypeGuard[Struct]:
+    """Whether the term is a literal with no arguments or annotations."""
     return type(term) is Struct and term.is_constant and not term.args

@@ -37,7 +37,7 @@ from volition.terms.traversal import is_computed
 from volition.terms.unification import variables
 
 MAX_INLINE: Final = 8
-"""Deeper arithmetic is written as several expressions, since Python limits their nesting."""
+"""Deeper arithmetic, or a longer list, is not one expression, since Python limits nesting."""
 SMALL: Final = 10**9
 WHOLE: Final = ("+", "-", "*", "div", "mod")
 """The operators that take whole numbers to whole numbers."""
@@ -145,7 +145,8 @@ class Emitter:
     def resolve_into(self, var: Var, made: str) -> None:
         """Put in a variable's slot what has become of the ``Var`` that was made for it."""
         value = self.temp(f"{made}.value")
-        self.line(f"{self.slot(var)} = {value} if type({value}) in SCALARS else resolve({made})")
+        is_ready = f"type({value}) in SCALARS or {value} is not None and {value}.is_constant"
+        self.line(f"{self.slot(var)} = {value} if {is_ready} else resolve({made})")
         self.fetched.pop(var, None)
 
     def tuple_of(self, expressions: Iterable[str]) -> str:
@@ -190,7 +191,7 @@ class Emitter:
             args, annots = map(self.tuple_of, self.annotated_parts(term))
             return self.temp(f"Struct({self.constant(term.functor)}, {args}, {annots})")
         if type(term) is Cons:
-            items, tail = split_list(term)
+            items, tail = _open_part(term)
             return self._list([self.resolved(item) for item in items], self.resolved(tail))
         if _is_operation(term):
             return self._arithmetic(term, kept)
@@ -220,9 +221,11 @@ class Emitter:
         return list(map(self.evaluated, literal.args)), list(map(self.evaluated, literal.annots))
 
     def _list(self, items: list[str], tail: str) -> str:
-        if len(items) == 1:
-            return self.temp(f"Cons({items[0]}, {tail})")
-        return self.temp(f"make_list({self.tuple_of(items)}, {tail})")
+        if len(items) > MAX_INLINE:
+            return self.temp(f"make_list({self.tuple_of(items)}, {tail})")
+        for item in reversed(items):
+            tail = f"Cons({item}, {tail})"
+        return self.temp(tail)
 
     def resolved(self, term: Term) -> str:
         """Like ``value``, with a lone variable resolved too."""
@@ -321,6 +324,15 @@ class Emitter:
 def is_annotated(term: Term) -> TypeGuard[Struct]:
     """Whether the term is a literal with annotations, each of which is a literal too."""
     return is_literal(term) and bool(term.annots) and all(map(is_literal, term.annots))  # type: ignore[union-attr]
+
+
+def _open_part(cell: Term) -> tuple[list[Term], Term]:
+    """A list's items up to its constant end, and that end, which every copy can share."""
+    items = []
+    while type(cell) is Cons and not cell.is_constant:
+        items.append(cell.head)
+        cell = cell.tail
+    return items, cell
 
 
 def _is_operation(term: Term) -> TypeGuard[Struct]:

@@ -18,10 +18,12 @@ from contextlib import contextmanager
 from typing import Final
 
 from volition.beliefs.solver import Solver
-from volition.plans.compiler.conditions import COMPARISONS, Conditions
+from volition.plans.compiler.conditions import COMPARISONS, is_atom
 from volition.plans.compiler.emitter import is_annotated
+from volition.plans.compiler.subqueries import Subqueries
 from volition.terms.model import (
     FALSE,
+    HEADROOM,
     TRUE,
     Functor,
     Struct,
@@ -35,7 +37,7 @@ from volition.terms.syntax import OPEN_LITERALS, TRIGGERS, form_name
 from volition.terms.unification import variables
 
 
-class Body(Conditions):
+class Body(Subqueries):
     """Lays out the steps of one plan."""
 
     def __init__(self, solver: Solver) -> None:
@@ -91,10 +93,7 @@ class Body(Conditions):
     def literal(self, term: Term) -> str:
         """The functor, arguments and annotations of a literal, as arguments to a call."""
         if type(term) is Struct and term.functor.is_predicate and not term.annots:
-            values = [self.temp(self.value(arg)) for arg in term.args]
-            for value in values:
-                if value not in self.numbers:
-                    self.line(f"if type({value}) not in SCALARS: check_headroom({value})")
+            values = [self._for_literal(arg) for arg in term.args]
             return f"{self.constant(term.functor)}, {self.tuple_of(values)}, SELF"
         if is_annotated(term):
             args, annots = self.annotated_parts(term)
@@ -102,6 +101,14 @@ class Body(Conditions):
                 annots.append("SELF[0]")
             return f"{self.constant(term.functor)}, {self.tuple_of(args)}, {self.tuple_of(annots)}"
         return f"*parts({self.resolved(term)})"
+
+    def _for_literal(self, arg: Term) -> str:
+        """An argument, resolved and not too deep to store."""
+        value = self.temp(self.value(arg))
+        if value in self.numbers or isinstance(arg, str) or is_atom(arg):
+            return value
+        is_ready = f"type({value}) in SCALARS or {value}.is_constant and {value}.depth < {HEADROOM}"
+        return self.temp(f"{value} if {is_ready} else storable({value})")
 
     def achieve(self, term: Term) -> None:
         """Hand a subgoal to the interpreter, with its arguments resolved and its free variables."""
@@ -112,13 +119,20 @@ class Body(Conditions):
         values = [self.temp(self.value(arg)) for arg in term.args]
         free = [value for value, arg in zip(values, term.args, strict=True) if arg in new]
         unknown = [
-            f"type({value}) is not int and type({value}) not in SCALARS"
+            value
             for value, arg in zip(values, term.args, strict=True)
             if arg not in new and not is_constant(arg) and value not in self.numbers
         ]
         args, functor = self.tuple_of(values), self.constant(term.functor)
         if unknown:
-            with self.block(f"if {' or '.join(unknown)}:"):
+            with self.block(f"if {' or '.join(map(_needs_resolving, unknown))}:"):
+                *others, final = unknown
+                if not free:  # A plan often passes its own result on, for the subgoal to bind.
+                    tests = [f"type({final}) is Var and {final}.value is None"]
+                    tests += [f"not ({_needs_resolving(other)})" for other in others]
+                    with self.block(f"if {' and '.join(tests)}:"):
+                        call = f"m.achieve(f, {functor}, {args}, SELF, ({final},), {self.last})"
+                        self.line(f"return {call}")
                 self.line(f"args, free = resolve_goal({args})")
                 self.line(f"return m.achieve(f, {functor}, args, SELF, free, {self.last})")
         if self.last and term.functor is self.own_goal and not free:
@@ -151,6 +165,13 @@ class Body(Conditions):
                 write(self, statement)
             else:
                 _action_or_formula(self, statement)
+
+
+def _needs_resolving(value: str) -> str:
+    """A test of whether a goal's argument may hold variables, or be too deep."""
+    is_open = f"not {value}.is_constant and type({value}) not in COMPUTED"
+    is_compound = f"type({value}) is not int and type({value}) not in SCALARS"
+    return f"{is_compound} and ({is_open} or {value}.depth > {HEADROOM})"
 
 
 def _achieve(out: Body, statement: Struct) -> None:

@@ -1,11 +1,12 @@
 """What generated code calls, apart from the runtime's interpreter."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
 from volition.beliefs.arithmetic import calculate, compare
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.bound_calls import evaluate
+from volition.plans.compiler.lookups import facts, proofs, shaped
 from volition.terms.errors import Failure
 from volition.terms.failures import not_a_literal
 from volition.terms.model import (
@@ -61,6 +62,14 @@ def parts(term: Term) -> tuple[Functor, tuple[Term, ...], tuple[Term, ...]]:
     raise not_a_literal(term)
 
 
+def storable(term: Term) -> Term:
+    """An argument of a belief or an event, resolved."""
+    if type(term) is Var and term.value is None:
+        return term
+    check_headroom(term := resolve(term))
+    return term
+
+
 def resolve_goal(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], Sequence[Var]]:
     """A goal's arguments resolved, and its free variables."""
     free: list[Var] = []
@@ -105,6 +114,23 @@ def arguments(term: Term, functor: Functor | None, trail: Trail) -> Sequence[Ter
     term.value = Struct(functor, args) if functor else Cons(*args)
     trail.append(term)
     return args
+
+
+def equated(left: Term, right: Term, trail: Trail) -> Iterator[bool]:
+    """``=`` inside a loop, whose next turn must find its bindings undone."""
+    mark = len(trail)
+    if unify(left, right, trail):
+        yield True
+    undo(trail, mark)
+
+
+def has_none(answers: Iterator[object], trail: Trail) -> bool:
+    """Whether a search has no answer. Binds nothing."""
+    mark = len(trail)
+    for _ in answers:
+        undo(trail, mark)
+        return False
+    return True
 
 
 def free_list(*terms: Term) -> Term:
@@ -168,8 +194,8 @@ NAMES: Final[dict[str, Any]] = {
         for thing in (
             *(Struct, Var, make_list, calculate, compare, match_annots, resolve, undo, unify),
             *(parts, arguments, free_list, free_again, answer_list, take_answer, whole_range),
-            *(check_headroom, does_not_hold, goal_parts, resolve_goal, has_failed),
-            *(Cons, evaluate, rename),
+            *(storable, does_not_hold, goal_parts, resolve_goal, has_failed),
+            *(Cons, evaluate, rename, facts, proofs, shaped, equated, has_none),
         )
     },
 }

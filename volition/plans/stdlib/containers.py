@@ -33,7 +33,7 @@ def _expect(kind: str, collection: Collection) -> Collection:
 def _to_change(kind: str, collection: Collection) -> Collection:
     if payer := PAYER.get():
         payer.note_change(collection)
-    return _expect(kind, collection)
+    return collection if collection.kind == kind else _expect(kind, collection)
 
 
 def _new(collection: Term) -> Term:
@@ -53,7 +53,7 @@ def _to_add_to(kind: str, term: Term) -> Collection:
 
 
 def _key(term: Term) -> Term:
-    if not _is_fixed(term):
+    if not (is_constant(term) or _is_fixed(term)):
         raise ValueError(f"{brief(term)} cannot be a key: it has variables or collections")
     return term
 
@@ -69,7 +69,12 @@ def _is_fixed(term: Term) -> bool:
 
 def _taken(value: Term) -> Term:
     """A copy of a stored value, for the caller to bind. A collection is shared, not copied."""
-    return value if type(value) is Collection else rename(value)
+    return value if type(value) is Collection else _own(value)
+
+
+def _own(value: Term) -> Term:
+    """A copy to store. A constant needs none."""
+    return value if is_constant(value) else rename(value)
 
 
 def _clear(collection: Collection) -> None:
@@ -86,9 +91,10 @@ def map_create(new: Term) -> Match:
 def map_put(given: Term, key: Term, value: Term, *more: Term) -> Match:
     if len(more) % 2:
         raise ValueError(f"the key {brief(more[-1])} has no value")
-    map_, pairs = _to_add_to("map", given), (key, value, *more)
-    for index in range(0, len(pairs), 2):
-        map_.put(_key(pairs[index]), rename(pairs[index + 1]))
+    map_ = _to_add_to("map", given)
+    map_.put(_key(key), _own(value))
+    for index in range(0, len(more), 2) if more else ():
+        map_.put(_key(more[index]), _own(more[index + 1]))
     return given, map_
 
 
@@ -227,7 +233,7 @@ def _swap_if_less(heap: dict[Term, Term], child: int, parent: int) -> bool:
 @internal_action(".queue.add")
 def queue_add(queue: Collection, item: Term) -> None:
     index = _front(_to_change("queue", queue)) + len(queue.entries)
-    queue.put(index, rename(item))
+    queue.put(index, _own(item))
     if queue.kind == "priority":
         while index and _swap_if_less(queue.entries, index, (index - 1) // 2):
             index = (index - 1) // 2

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from operator import itemgetter
 from typing import Final
 
 from volition.beliefs.builtins import Builtin, Match, Outcome, Quoted, function, internal_action
@@ -11,6 +10,7 @@ from volition.terms import convert
 from volition.terms.errors import Failure
 from volition.terms.model import (
     MAX_SIZE,
+    MAX_TEXT,
     NIL,
     Collection,
     Cons,
@@ -24,13 +24,15 @@ from volition.terms.model import (
     split_list,
     too_large,
 )
-from volition.terms.order import members, sort_keys, sort_terms
+from volition.terms.order import extreme, members, sort_terms
 from volition.terms.printer import brief, plain_text
 from volition.terms.unification import rename, unifiable
 from volition.terms.work import BUILD, CHARACTERS, SMALL, charge, charge_text, charged
 
 _SCANNED: Final = 200
 """In a list of up to this many parts, comparing every item is quicker than unifying a few."""
+_SHORT: Final = 1000
+"""A string of fewer characters is within every limit, and is not charged for."""
 
 
 def items_of(term: Term) -> list[Term]:
@@ -84,7 +86,9 @@ def length_of(whole: Term) -> int:
 
 @internal_action(".length")
 def length(whole: Term, count: Term) -> Outcome:
-    return isinstance(whole, (str, Cons, Nil, Collection)) and (count, length_of.run(whole))
+    if type(whole) is str:
+        return count, len(whole)
+    return isinstance(whole, (Cons, Nil, Collection)) and (count, length_of.run(whole))
 
 
 @internal_action(".empty")
@@ -96,16 +100,15 @@ def empty(whole: Term) -> bool:
 def concat(first: Term, second: Term, *others: Term) -> Match:
     parts = [first, second, *others]
     result = parts.pop()
-    if isinstance(first, (Cons, Nil)):
+    if type(first) is Cons or first is NIL:
         if sum(part.size for part in parts if isinstance(part, Cons)) > MAX_SIZE:
             raise too_large(0)
         items = [item for part in parts for item in items_of(part)]
         return result, make_list(
             items, split_list(parts[-1])[1] if type(parts[-1]) is Cons else NIL
         )
-    return result if type(result) is Var else _text_of([result], ".concat"), _text_of(
-        parts, ".concat"
-    )
+    expected = result if type(result) is Var else _text_of([result], ".concat")
+    return expected, _text_of(parts, ".concat")
 
 
 @function(".text")
@@ -114,12 +117,15 @@ def text(*parts: Term) -> str:
 
 
 def _text_of(parts: Iterable[Term], caller: str) -> str:
-    joined = ""
+    pieces, length = [], 0
     for part in parts:
         if type(part) is Var:
             raise Failure("ia_failed", f"{part.name} has no value, and {caller} needs one")
-        joined = convert.text(joined + (atom_name(part) or plain_text(part)))
-    return joined
+        pieces.append(piece := part if type(part) is str else atom_name(part) or plain_text(part))
+        if (length := length + len(piece)) > MAX_TEXT:
+            break  # It will be refused.
+    joined = "".join(pieces)
+    return joined if length < _SHORT else convert.text(joined)
 
 
 @internal_action(".nth")
@@ -177,20 +183,20 @@ def sort(whole: Term) -> Term:
     return _sorted(items_of(whole))
 
 
-def _ranked(whole: Term) -> Iterator[tuple[object, Term]]:
+def _some_items(whole: Term) -> list[Term]:
     if items := items_of(whole):
-        return zip(sort_keys(items), items, strict=True)
+        return items
     raise ValueError("the list is empty")
 
 
 @function(".min")
 def least_of(whole: Term) -> Term:
-    return min(_ranked(whole), key=itemgetter(0))[1]
+    return extreme(min, _some_items(whole))
 
 
 @function(".max")
 def greatest_of(whole: Term) -> Term:
-    return max(_ranked(whole), key=itemgetter(0))[1]
+    return extreme(max, _some_items(whole))
 
 
 def _extreme(

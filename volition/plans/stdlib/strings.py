@@ -12,10 +12,12 @@ from volition.terms import convert
 from volition.terms.errors import Failure
 from volition.terms.model import MAX_TEXT, Term, Var, make_list
 from volition.terms.printer import brief, plain_text, show
-from volition.terms.work import CHARACTERS, STEP, charge, charge_text, charged
+from volition.terms.work import CHARACTERS, SMALL, STEP, charge, charge_text, charged
 
 MAX_PARSED: Final = 1_000_000
 """Characters that ``.term2string`` will read."""
+_FREE: Final = SMALL * CHARACTERS // 8
+"""A pass over this many characters is never charged for."""
 
 _REFERENCE: Final = re.compile(r"\\(.)|\$(\d)|\$\{(\w+)\}", re.DOTALL)
 _JAVA_GROUP: Final = re.compile(r"(?<!\\)\(\?<(?=[A-Za-z])")
@@ -23,6 +25,8 @@ _SPECIAL: Final = re.compile(r"[.^$*+?{}\[\]\\|()]")
 
 
 def _text(term: Term) -> str:
+    if type(term) is str and len(term) <= _FREE:
+        return term
     if type(term) is Var:
         raise ValueError(f"{term.name} has no value")
     text = plain_text(term)

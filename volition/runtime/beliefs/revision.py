@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from volition.beliefs.base import Belief, Table, known
 from volition.beliefs.solver import Solver
 from volition.plans.compiler import SELF, with_source
@@ -12,6 +14,8 @@ from volition.terms.durations import duration
 from volition.terms.errors import Failure
 from volition.terms.model import (
     BDI,
+    HEADROOM,
+    SCALARS,
     SOURCE_SELF,
     Functor,
     Struct,
@@ -19,10 +23,11 @@ from volition.terms.model import (
     Var,
     annotation,
     check_headroom,
+    is_constant,
 )
 from volition.terms.printer import brief, show
 from volition.terms.syntax import RULE
-from volition.terms.unification import match_annots, rename, resolve, undo, unify_all
+from volition.terms.unification import Trail, match_annots, rename, resolve, undo, unify, unify_all
 
 
 class Revision:
@@ -80,7 +85,7 @@ class Revision:
         return self._rules[table]
 
     def _start_ttl(self, belief: Belief, old: Belief | None) -> None:
-        ttl = annotation((*belief.annots, *(old.annots if old else ())), "ttl")
+        ttl = annotation(belief.annots + old.annots if old else belief.annots, "ttl")
         if ttl is not None:
             bare = Struct(belief.functor, belief.args)
             self._ttls.set(show(bare), self._context.now + duration(ttl), bare)
@@ -120,16 +125,19 @@ class Revision:
 
     def find(self, table: Table, args: Args, annots: Args) -> tuple[Belief, Args] | None:
         """The first fact that matches, with the annotations that matched. Binds the pattern."""
-        solver = self._solver
-        mark = len(solver.trail)
-        for belief in table.lookup(*known(args)):
-            if belief.body is None and unify_all(args, own_args(belief), solver.trail):
+        trail = self._solver.trail
+        mark, (mask, key) = len(trail), known(args)
+        is_exact = len(mask) == len(args)
+        for belief in table.lookup(mask, key):
+            if (is_exact and belief.is_ground_fact) or _binds(args, belief, trail):
                 if annots is SELF:
-                    if SOURCE_SELF in belief.annots:
+                    if belief.annots is SELF or SOURCE_SELF in belief.annots:
                         return belief, SELF
-                elif any(match_annots(annots, belief.annots, solver.trail)):
+                elif _has_all(belief, annots):
+                    return belief, annots
+                elif any(match_annots(annots, belief.annots, trail)):
                     return belief, tuple(map(resolve, annots))
-            undo(solver.trail, mark)
+            undo(trail, mark)
         return None
 
     def believe(self, term: Struct, cause: Cause, first: bool = True) -> None:
@@ -147,16 +155,49 @@ class Revision:
         """Remove every fact that matches, whatever its sources. Rules stay."""
         table = self.table(pattern.functor)
         trail = self._solver.trail
-        mark = len(trail)
+        mark, is_heard = len(trail), self._events.is_heard("-", pattern.functor)
         for belief in list(table.lookup(*known(pattern.args))):
-            if belief.body is not None:
-                continue
-            matches = unify_all(pattern.args, own_args(belief), trail) and any(
-                match_annots(pattern.annots, belief.annots, trail)
+            matches = _binds(pattern.args, belief, trail) and (
+                not pattern.annots or any(match_annots(pattern.annots, belief.annots, trail))
             )
             undo(trail, mark)
-            if matches:
+            if matches and is_heard:
                 self.discard(table, belief, cause)
+            elif matches:
+                self.delete(table, belief)
+
+
+def _binds(args: Args, belief: Belief, trail: Trail) -> bool:
+    """Unify with a fact that a lookup has found. If it is ground, it has the right constants."""
+    if not belief.is_ground_fact:
+        return belief.body is None and unify_all(args, own_args(belief), trail)
+    arg: Any
+    for position, arg in enumerate(args):
+        if type(arg) in SCALARS or arg.is_constant:
+            continue
+        if type(arg) is Var and arg.value is None:
+            arg.value = belief.args[position]
+            trail.append(arg)
+        elif not unify(arg, belief.args[position], trail):
+            return False
+    return True
+
+
+def _has_all(belief: Belief, annots: Args) -> bool:
+    """Whether these are constants that the belief has as they are."""
+    for annot in annots:  # noqa: SIM110  # a generator costs twice as much here
+        if not (is_constant(annot) and annot in belief.annots):
+            return False
+    return True
+
+
+def is_plain(fact: Belief) -> bool:
+    """Whether a ground fact with a source can be believed as it is, without ``new_belief``."""
+    for annot in fact.annots:
+        if type(annot) is not Struct or not annot.is_constant or annot.depth > HEADROOM:
+            return False
+    check_headroom(*fact.args)
+    return True
 
 
 def own_args(belief: Belief) -> Args:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, ClassVar, Final, Literal, NamedTuple, Protocol
 
 from volition.beliefs.watcher import Watch
@@ -17,7 +18,7 @@ from volition.runtime.timers import TimerKind
 from volition.terms.codec import Encoder
 from volition.terms.durations import duration
 from volition.terms.errors import Failure
-from volition.terms.model import Struct, Term, Var, annotation, atom_name, struct
+from volition.terms.model import Functor, Struct, Term, Var, annotation, atom_name, struct
 from volition.terms.printer import brief
 
 BRANCH: Final = "|"
@@ -28,6 +29,12 @@ TURNS: Final = "*"
 """The operator of the frames that stand for earlier turns of a loop. See ``loop_frames.py``."""
 SHORT_STACK: Final = 32
 """A stack of fewer frames is never shortened."""
+_MESSAGE: Final = Functor.of("error_msg", 1)
+
+
+@lru_cache(maxsize=256)
+def _error(name: str) -> Struct:
+    return struct("error", struct(name))
 
 
 class Ending(NamedTuple):
@@ -43,8 +50,10 @@ class Ending(NamedTuple):
     @classmethod
     def of(cls, failure: Failure) -> Ending:
         """The ending for a failure. Its own annotations win over the usual ones."""
-        usual: dict[str, Term] = {"error": struct(failure.error), "error_msg": failure.message}
-        kept = [struct(k, v) for k, v in usual.items() if annotation(failure.annots, k) is None]
+        usual = (_error(failure.error), Struct(_MESSAGE, (failure.message,)))
+        if not failure.annots:
+            return cls("failed", usual)
+        kept = [a for a in usual if annotation(failure.annots, a.functor.name) is None]
         return cls("failed", (*kept, *failure.annots))
 
     @property

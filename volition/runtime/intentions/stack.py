@@ -21,6 +21,7 @@ on a stack bring their own undoing, so this module names none of them: see ``Wai
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Final, Literal
 
 from volition.plans.library import HOLDS, Plan
@@ -45,12 +46,13 @@ from volition.runtime.intentions.scopes import OpenScopes
 from volition.runtime.intentions.selection import PlanSelector
 from volition.runtime.stored_plans import StoredPlans
 from volition.terms.errors import Failure
-from volition.terms.model import Struct, Term, Var, annotation, deref, struct
+from volition.terms.model import Functor, Struct, Term, Var, annotation, deref, struct
 from volition.terms.printer import brief
 from volition.terms.syntax import UNTIL, unprefixed
 from volition.terms.unification import rename, variables
 
 _FOR_GOALS: Final = ("+!", "+?", "-!", "-?")
+_CODE: Final = Functor.of("code", 1)
 
 
 class IntentionStack:
@@ -309,10 +311,15 @@ def located(frame: Frame | None, failure: Failure) -> Ending:
     if frame is None or frame.plan.origin == "runtime":
         return ending
     plan, step = frame.plan, max(frame.pc - 1, 0)
-    place = [struct("code_src", plan.where[0]), struct("code_line", plan.line(step))]
+    place = _place(plan.where[0], plan.line(step))
     if type(statement := plan.code.statements[step]) is Struct and statement.size < 100:
-        place.append(struct("code", _as_run(statement, frame)))
-    return Ending("failed", (*ending.annots, *place))
+        place += (Struct(_CODE, (_as_run(statement, frame),)),)
+    return Ending("failed", ending.annots + place)
+
+
+@lru_cache(maxsize=256)
+def _place(file: str, line: int) -> tuple[Term, ...]:
+    return struct("code_src", file), struct("code_line", line)
 
 
 def _as_run(statement: Struct, frame: Frame) -> Term:

@@ -1,11 +1,12 @@
-"""Matching annotations, as in ``p(X)[source(S), quality(1)]``, with no unification.
+"""Lookups that an index cannot answer alone, but that need no search while a table has no rules.
 
-Annotations are a set, so in general the solver tries each wanted one against each that is present.
-But nearly always just one of those present has the wanted functor, and it is a constant. Then there
-is one answer or none, and it can be read off. Every other case is left to the solver's own code.
+One kind has free variables or patterns among its arguments, and unifies only those.
 
-The arguments of the wanted annotations are treated as one row of *columns*. A plan gives the values
-of some columns, and an answer has them all.
+The other has annotations, as in ``p(X)[source(S), quality(1)]``. Annotations are a set, so in
+general the solver tries each wanted one against each that is present. But nearly always just one of
+those present has the wanted functor, and it is a constant. Then there is one answer or none, and it
+can be read off. The arguments of the wanted annotations are treated as one row of *columns*. A plan
+gives the values of some columns, and an answer has them all.
 """
 
 from __future__ import annotations
@@ -16,8 +17,57 @@ from typing import Any
 
 from volition.beliefs.base import Belief, Key, Mask, Table, picker
 from volition.beliefs.solver import Solver
-from volition.terms.model import SCALARS, Functor, Struct, Term, Var
-from volition.terms.unification import match_annots, resolve, undo
+from volition.plans.compiler.bound_calls import evaluate
+from volition.terms.model import SCALARS, Functor, Struct, Term, Var, is_constant
+from volition.terms.unification import match_annots, rename, resolve, undo, unify
+
+
+def facts(solver: Solver, table: Table, mask: Mask, key: Key) -> Iterable[Any]:
+    """``Solver.facts``, for a key that has yet to be resolved."""
+    key = tuple(map(resolve, key))
+    if table.rule_count or solver.background.view or _are_constant(key):
+        return solver.facts(table, mask, key)
+    return _matching(solver, table, mask, key)
+
+
+def proofs(solver: Solver, table: Table, args: Key) -> Iterable[object]:
+    """One item for each answer to a literal, with its variables bound meanwhile."""
+    if table.rule_count or solver.background.view:
+        return solver.solve(Struct(table.functor, args))
+    return _matching(solver, table, range(len(args)), args)
+
+
+def shaped(solver: Solver, table: Table, mask: Mask, key: Key, args: Key) -> Iterable[Belief]:
+    """The rows to match with a literal's patterns, which are those of its ``args`` not in ``mask``.
+
+    A row that might not be ground comes already unified with a copy of them.
+    """
+    if not (table.rule_count or solver.background.view) and _are_constant(key):
+        return table.lookup(mask, key)
+    known = dict(zip(mask, key, strict=True))
+    args = tuple([known[at] if at in known else rename(arg) for at, arg in enumerate(args)])
+    return (Belief(table.functor, tuple(map(resolve, args))) for _ in proofs(solver, table, args))
+
+
+def _matching(solver: Solver, table: Table, places: Iterable[int], terms: Key) -> Iterator[Belief]:
+    """The ground facts that unify with these terms, once computed, at these positions."""
+    mask: Mask = ()
+    key: Key = ()
+    others, trail = [], solver.trail
+    for at, term in zip(places, terms):  # noqa: B905  # the keyword doubles its cost
+        if is_constant(term) or is_constant(term := evaluate(solver, term)):
+            mask, key = (*mask, at), (*key, term)
+        else:
+            others.append((at, term))
+    mark = len(trail)
+    for row in table.lookup(mask, key):
+        solver.spend()
+        for at, term in others:
+            if not unify(term, row.args[at], trail):
+                break
+        else:
+            yield row
+        undo(trail, mark)
 
 
 def columns(literal: Struct) -> list[Term] | None:
@@ -44,10 +94,11 @@ class WantedAnnotations:
     def of_beliefs(self, table: Table, mask: Mask, key: Key, given: Key) -> Iterator[Key]:
         """The arguments and then the columns of each answer to a condition."""
         solver = self._solver
-        if table.rule_count or solver.background.view or not _are_constant(key + given):
+        if table.rule_count or solver.background.view or not _are_constant(given):
             yield from self._solved(table.functor, mask, key, given, None)
             return
-        for row in table.lookup(mask, key):
+        is_known = _are_constant(key)
+        for row in table.lookup(mask, key) if is_known else _matching(solver, table, mask, key):
             solver.spend()
             found = self._read_off(row.annots, given)
             if found is None:
