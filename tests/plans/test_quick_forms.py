@@ -64,7 +64,7 @@ STEPS = [
         ".term2string(T, T)",
         ".map.put(T, T, T)",
     ),
-    *("+t(T)[N]", "-q(T, T)[N]", "-+t(T)[N]", "-q(T, T)", "!g(T)[N]", "!h(T)"),
+    *("+t(T)[N]", "-q(T, T)[N]", "-+t(T)[N]", "-q(T, T)", ".abolish(q(T, T))", "!g(T)[N]", "!h(T)"),
 ]
 
 
@@ -159,3 +159,19 @@ def test_a_reflex_goes_between_two_steps_that_are_built_ins():
     agent = Agent("""!go. @[reactive] +alarm <- .print(reflex).
     +!go <- .asserta(alarm); .length([], N); .print(N).""")
     assert agent.lines == ["reflex", "0"]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "o(2, b), o(1, c), o(3, a)",
+        "o(1, b), o(1.0, a), o(3, b), o(3, a)",
+        "o(2, b), a(9, c), z(0, a), 7",
+        'o(2, b), o("1", c), o(3)',
+        "2, 1.5, 10",
+    ],
+)
+def test_the_least_and_greatest_items_are_the_ends_of_the_sorted_list(items):
+    agent = Agent(f"""!go. +!go <- L = [{items}]; .sort(L, [A | R]); .reverse(R, [Z | _]);
+        .print(A, Z); .print(.min(L), .max(L)).""")
+    assert agent.lines[0] == agent.lines[1]

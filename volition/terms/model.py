@@ -164,33 +164,30 @@ class Cons:
     """A list with a head. Its length adds to ``size`` but not to ``depth``."""
 
     __slots__ = ("_hash", "depth", "head", "is_constant", "size", "tail")
-    is_constant: bool
-    depth: int
-    size: int
 
     def __init__(self, head: Any, tail: Any) -> None:
         self.head: Term = head
         self.tail: Term = tail
         self._hash = 0
-        if type(head) in SCALARS:
-            if type(tail) is Cons and tail.size < MAX_SIZE:  # The usual cell, in half the time.
-                self.is_constant = tail.is_constant
-                self.depth = tail.depth
-                self.size = tail.size + 1
-                return
-            constant, depth, size = True, 1, 1
+        if type(tail) is Cons:
+            constant, depth, size = tail.is_constant, tail.depth, tail.size
+        elif type(tail) in SCALARS:
+            constant, depth, size = True, 1, 0
         else:
-            constant, depth, size = head.is_constant, head.depth + 1, head.size
-        if type(tail) not in SCALARS:
-            constant = constant and tail.is_constant
-            size += tail.size
-            below = tail.depth if type(tail) is Cons else tail.depth + 1
-            depth = below if below > depth else depth
+            constant, depth, size = tail.is_constant, tail.depth + 1, tail.size
+        if type(head) in SCALARS:
+            size += 1
+        else:
+            size += head.size
+            if not head.is_constant:
+                constant = False
+            if head.depth >= depth:
+                depth = head.depth + 1
         if depth > MAX_DEPTH or size > MAX_SIZE:
             raise too_large(depth)
-        self.is_constant = constant
-        self.depth = depth
-        self.size = size
+        self.is_constant: bool = constant
+        self.depth: int = depth
+        self.size: int = size
 
     def __iter__(self) -> Iterator[Term]:
         return iter(split_list(self)[0])

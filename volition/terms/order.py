@@ -88,8 +88,22 @@ def extreme(pick: Callable[..., Any], terms: list[Term]) -> Term:
     """The first of the least terms, with ``min``, or of the greatest, with ``max``."""
     if _need_no_keys(terms):
         return terms[terms.index(pick(terms))]
+    if (firsts := _first_arguments(terms)) and _need_no_keys(firsts):
+        best = pick(firsts)  # As in ``offer(Price, Seller)``, only ties need whole keys.
+        if firsts.count(best) == 1:
+            return terms[firsts.index(best)]
     found: tuple[object, Term] = pick(zip(sort_keys(terms), terms, strict=True), key=itemgetter(0))
     return found[1]
+
+
+def _first_arguments(terms: list[Term]) -> list[Term] | None:
+    """The first argument of each, if they are structures with one functor."""
+    sample = terms[0]
+    if type(sample) is not Struct or not sample.args or len(terms) > _RUN:
+        return None
+    functor = sample.functor
+    firsts = [term.args[0] for term in terms if type(term) is Struct and term.functor is functor]
+    return firsts if len(firsts) == len(terms) else None
 
 
 def _need_no_keys(terms: list[Term]) -> bool:

@@ -55,3 +55,7 @@ def test_an_index_follows_the_replacement_of_a_sole_belief():
 def test_an_annotation_shares_no_variable_with_the_plan_that_added_it():
     agent = Agent("!go. +!go <- +p(1)[w(X)]; X = 2; ?p(1)[w(3)]; .print(free).")
     assert agent.lines == ["free"]
+
+
+def test_abolish_with_a_repeated_variable_spares_the_other_facts():
+    assert Agent("p(1, 1). p(1, 2). !go. +!go <- .abolish(p(X, X)).").holds("p(1, 2) & not p(1, 1)")

@@ -82,15 +82,18 @@ class Conditions(Emitter):
         self._prove_quickly(relation)
         self._on_failure = usual
 
-    def loop(self, header: str) -> None:
-        """Open a loop over answers. All that follows in the search is written inside it."""
+    def loop(self, header: str, has_spent: bool = False) -> None:
+        """Open a loop over answers. All that follows in the search is written inside it.
+
+        ``has_spent`` says that whatever gives the answers takes a step of the budget for each.
+        """
         if not self._loops:
             self.line("METER.unpaid = 0")
         self.line(header)
         self._depth += 1
         self._loops += 1
         self.line("if METER.unpaid: solver.pay_arrears()")
-        if self._loops > 1 or self._spends:
+        if (self._loops > 1 or self._spends) and not has_spent:
             self.line("solver.spend()")
 
     def match(self, pattern: Term, value: str) -> None:
@@ -344,7 +347,7 @@ class Conditions(Emitter):
         if negated:
             self.require(f"{wanted}.lacks({query})")
             return
-        self.loop(f"for row in {wanted}.of_beliefs({query}):")
+        self.loop(f"for row in {wanted}.of_beliefs({query}):", has_spent=True)
         for var, position in new.items():
             self.assign(var, f"row[{position}]")
 

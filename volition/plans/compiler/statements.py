@@ -151,7 +151,7 @@ class Body(Subqueries):
         with self.search():
             self.prove(formula)
             self.line("return f")
-        self.line("undo(trail, mark)")
+        self.line("if trail: undo(trail, mark)")
         proved, self.seen = self.seen, before
         return proved
 

@@ -153,18 +153,26 @@ class Revision:
 
     def abolish(self, pattern: Struct, cause: Cause) -> None:
         """Remove every fact that matches, whatever its sources. Rules stay."""
-        table = self.table(pattern.functor)
-        trail = self._solver.trail
-        mark, is_heard = len(trail), self._events.is_heard("-", pattern.functor)
-        for belief in list(table.lookup(*known(pattern.args))):
-            matches = _binds(pattern.args, belief, trail) and (
-                not pattern.annots or any(match_annots(pattern.annots, belief.annots, trail))
-            )
-            undo(trail, mark)
-            if matches and is_heard:
+        table, (mask, key) = self.table(pattern.functor), known(pattern.args)
+        free = {arg for arg in pattern.args if type(arg) is Var and arg.value is None}
+        takes_any = len(mask) + len(free) == len(pattern.args) and not pattern.annots
+        is_heard = self._events.is_heard("-", pattern.functor)
+        for belief in list(table.lookup(mask, key)):
+            if not ((takes_any and belief.is_ground_fact) or self._matches(pattern, belief)):
+                continue
+            if is_heard:
                 self.discard(table, belief, cause)
-            elif matches:
+            else:
                 self.delete(table, belief)
+
+    def _matches(self, pattern: Struct, belief: Belief) -> bool:
+        trail = self._solver.trail
+        mark = len(trail)
+        matches = _binds(pattern.args, belief, trail) and any(
+            match_annots(pattern.annots, belief.annots, trail)
+        )
+        undo(trail, mark)
+        return matches
 
 
 def _binds(args: Args, belief: Belief, trail: Trail) -> bool:
