@@ -36,6 +36,7 @@ AGGREGATES = {
         & .count(door(Room, State) & temp(Room, T) & T > 3) > 1000000""",
     "`.findall` and `math.average`": """.findall(T * 1.01, temp(_, T), Ts)
         & .length(Ts) > 0 & math.average(Ts) > 20""",
+    "`.count` that each room tests": "temp(Room, _) & .count(warm(_)) > 1000000",
     "`.max`": ".max(T, temp(_, T), Most) & Most > 20",
 }
 Run = Callable[[int], float]

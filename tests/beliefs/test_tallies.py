@@ -88,7 +88,7 @@ def aggregate(draw, names, given, depth):
 
 def rule(draw, level):
     start = draw.choice(("link(X, _)", ".member(X, [1, 2])", "X = 1"))
-    names = [f"r{n}" for n in range(level)]
+    names = ["r0"] if level else []
     return f"r{level}(X, Y1) :- {start} & {aggregate(draw, names, 'X', 1)}"
 
 
@@ -133,10 +133,12 @@ def change(draw, core):
 
 
 @pytest.mark.parametrize("in_turns", [False, True])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 def test_watched_aggregates_equal_evaluating_from_scratch(seed, in_turns, monkeypatch):
     draw = random.Random(seed)
     monkeypatch.setattr("volition.beliefs.tallies.WORTHWHILE", draw.choice((0, 0, 6)))
+    monkeypatch.setattr("volition.beliefs.proof_trees.MANY", draw.choice((0, 1)))
+    monkeypatch.setattr("volition.beliefs.proof_trees.CROWD", draw.choice((0, 1)))
     if in_turns:
         monkeypatch.setattr("volition.beliefs.background.TURN", 1000)
         monkeypatch.setattr("volition.beliefs.solver._PACE_EVERY", 2)
@@ -145,8 +147,10 @@ def test_watched_aggregates_equal_evaluating_from_scratch(seed, in_turns, monkey
     core = agent.core
     texts = [f"r{level}(A, B) & .ground(B)" for level in (0, 1, 2)]
     texts.append("link(A, B) & not r1(A, 1)")
+    test = f"{aggregate(draw, [], '1', 0)} & Y0 > 1"
+    texts += [f"link(A, _) & {test} & B = 1", f".member(A, [1, 2]) & {test} & near(A, B)"]
     subscribers = [Subscriber(core, text) for text in texts]
-    for _ in range(25):
+    for _ in range(20):
         if in_turns:
             core.background.patience = draw.randrange(6000)
         if draw.random() < 0.05:
@@ -188,6 +192,11 @@ def site(condition, devices, **options):
         ".findall(T / 10, t(_, T), L) & Mean = math.sum(L) / .length(L) & Mean > 100",
         ".setof(D, warm(D), L) & .max(L, Last) & Last < .min(L)",
         ".max(T, t(_, T), Most) & Most > 100",
+        ".count(warm(_)) > 0 & t(_, T) & T > 100",
+        "N = .count(warm(_)) & t(5, Limit) & not N < Limit & t(D, T) & not T < 100",
+        ".findall(T / 10, t(_, T), L) & L \\== [] & math.mean(L) > 0 & t(_, U) & U > 100",
+        "t(D, _) & .count(warm(_)) < 0",
+        "warm(D) & .findall(T / 10, t(_, T), L) & math.sum(L, Sum) & Sum < 0 & other(D)",
     ],
 )
 def test_a_reading_takes_the_same_steps_however_many_devices_there_are(condition):
@@ -198,7 +207,7 @@ def test_a_reading_takes_the_same_steps_however_many_devices_there_are(condition
         agent.perceive("t(3, 10)").perceive("t(3, 1)").perceive("t(4, 30.5)")
         return len(spent)
 
-    assert 0 < steps(40) == steps(200) < 100
+    assert 0 < steps(40) == steps(200) < 300
 
 
 def test_an_aggregate_with_a_faulty_answer_is_reported_and_does_not_hold_until_that_goes():

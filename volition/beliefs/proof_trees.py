@@ -29,6 +29,11 @@ A tree holds every proof, and a recursive rule may have endlessly many. If an up
 budget that grows with the belief base, the watch drops its tree for good, and becomes one node of
 the third kind (``Watch.from_scratch``).
 
+A count changes more often than a test of it does. So two things keep that from costing as much as
+there are devices. In ``.count(on(_)) > 9 & device(D)``, the large lookup is not cut at once, but
+kept as a *spare* in case the same node is needed again. And in ``device(D) & .count(on(_)) > 9``,
+where each device has a node for the test, those nodes come to share one tally of the whole test.
+
 Rules run in a compiled form (``branch_compiler.py``), so the goals of a node are terms or parts of
 rules, each part with the values of its variables.
 
@@ -41,6 +46,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from itertools import islice
+from math import inf
 from typing import Any, Final, TypeAlias
 
 from volition.beliefs.background import Job, Overdue
@@ -64,7 +70,7 @@ from volition.terms.model import (
     too_large,
 )
 from volition.terms.syntax import NOT, RELATIONS
-from volition.terms.traversal import structures
+from volition.terms.traversal import structures, variant_key
 from volition.terms.unification import rename, undo, variables
 from volition.terms.work import STEP
 
@@ -74,12 +80,17 @@ TASK: Final = 2 * STEP
 """The work of keeping one node of a tree, beyond that of its steps."""
 MAX_READS: Final = 50_000
 """A node that makes more lookups than this depends on their whole tables instead."""
+MANY: Final = 8
+"""A node with more alternatives than this is worth keeping as a spare."""
+CROWD: Final = 3
+"""If more nodes than this read the same, they may be making the same test."""
 FAULT: Final = struct("fault", ns="#watch")
 """An answer of a tally's tree, for each branch that cannot be evaluated."""
 _ANSWER: Final = Functor.of("answer", 1, "#watch")
 Rewrite: TypeAlias = Callable[[Struct, list[Term], Term], Term | None]
-Branch: TypeAlias = "list[Node | tuple[Watch | Node, Term]]"
-"""Nodes, and proofs with the watch or negation that counts each."""
+Proof: TypeAlias = "tuple[Watch | Node, Term]"
+"""An answer, with the watch or negation that counts it."""
+Branch: TypeAlias = "list[Node | Proof]"
 
 
 class Watch:
@@ -87,7 +98,7 @@ class Watch:
 
     __slots__ = (
         *("before", "code", "counts", "depth", "formula", "from_scratch", "job", "may_lag"),
-        *("notify", "proofs", "root", "template"),
+        *("notify", "proofs", "root", "spares", "template"),
     )
 
     def __init__(
@@ -106,6 +117,8 @@ class Watch:
         self.before: dict[Term, bool] = {}
         """For answers touched since the last notice, whether each held then."""
         self.root: Branch = []
+        self.spares: dict[Hashable, Branch] | None = None
+        """Nodes that an update has detached, and will cut at its end unless it needs them."""
         self.from_scratch = False
         """Whether the formula has too many proofs to keep, and is evaluated afresh instead."""
         self.code: Code | None = None
@@ -145,6 +158,22 @@ class Node:
         self.proofs = 0
         """For a negation, how many proofs the negated formula has."""
 
+    def key(self) -> Hashable:
+        """Equal for two nodes that will grow alike."""
+        terms, parts, goals = [self.goal, self.answer], [], self.rest
+        while goals is not None:
+            goal, goals = goals
+            parts.append(goal[0] if type(goal) is tuple else None)
+            terms += goal[1] if type(goal) is tuple else (goal,)
+        return self.sink, *parts, variant_key(*terms)
+
+    def is_large(self) -> bool:
+        """Whether it is a lookup or a goal with many alternatives."""
+        if self.table is None:
+            is_evaluated = self.branches is not None and "negated" not in self.branches
+            return is_evaluated and len((self.branches or {}).get("onward", ())) > MANY
+        return any(islice(self.table.lookup(*known(self.goal.args)), MANY, None))
+
 
 class ProofTrees:
     """Grows and cuts the trees, and knows which nodes read what."""
@@ -154,10 +183,16 @@ class ProofTrees:
         solver: Solver,
         report: Callable[[Watch, Failure], None],
         on_unread: Callable[[Hashable], None],
+        grow_requested: Callable[[bool], None],
     ) -> None:
         self._solver = solver
         self._report = report
         self._on_unread = on_unread
+        self._grow_requested = grow_requested
+        self.requested: list[Watch] = []
+        """New tallies. They are grown after the task that asked, since the next may ask again."""
+        self.share: Callable[[Struct, Iterable[Term], Term], Term | None] = lambda *_: None
+        """For a goal that reads what many nodes do: a formula with a test that they can share."""
         self._lookups: dict[tuple[Table, Mask], int] = {}
         """How many keys are read by each mask of each table."""
         self._codes: dict[Belief, Code] = {}
@@ -212,11 +247,16 @@ class ProofTrees:
                 if strays:
                     # A variable held a function such as ``.count``, which no node now watches.
                     raise OutOfFuel("limit_exceeded", "a condition cannot be kept as a tree")
+                if self.requested and self._background.view is None:
+                    self._grow_requested(self._background.left < inf)
+                    solver.reads, self.depth = strays, watch.depth
                 if solver.fuel < check_at:
                     check_at = 0
                     self._refuse_if_endless(watch)
                 if work:
                     self._background.pace(TASK)
+            if watch.spares:
+                self._cut_spares(watch)
         except Overdue:
             work.append(task)  # Each kind of task can be done again, however far it had come.
             undo(solver.trail, mark)
@@ -245,7 +285,7 @@ class ProofTrees:
 
     def build(self, watch: Watch) -> None:
         """Grow a tree afresh."""
-        self.cut(watch.root)
+        self.clear(watch)
         if watch.from_scratch and watch.depth:
             self._add_proof(watch.root, watch, FAULT)
         elif watch.from_scratch:
@@ -257,6 +297,16 @@ class ProofTrees:
             self._grow(watch.root, watch, watch, ((watch.code, (answer,)), None), answer)
         else:
             self._grow(watch.root, watch, watch, (watch.formula, None), watch.template)
+
+    def clear(self, watch: Watch) -> None:
+        """Cut a whole tree."""
+        self.cut(watch.root)
+        if watch.spares:
+            self._cut_spares(watch)
+
+    def _cut_spares(self, watch: Watch) -> None:
+        while watch.spares:
+            self.cut(watch.spares.popitem()[1])
 
     def _grow(
         self, branch: Branch, watch: Watch, sink: Watch | Node, goals: Any, answer: Term
@@ -305,7 +355,9 @@ class ProofTrees:
             if len(trail) > start:
                 undo(trail, start)
 
-    def _plant(self, watch: Watch, sink: Watch | Node, goal: Any, rest: Any, answer: Term) -> Node:
+    def _plant(
+        self, watch: Watch, sink: Watch | Node, goal: Any, rest: Any, answer: Term
+    ) -> Node | Proof:
         """A node, and the task that starts it. It keeps copies, as the bindings will be undone."""
         fresh: dict[Var, Term] = {}
         if type(goal) is tuple:
@@ -320,6 +372,8 @@ class ProofTrees:
             start = self._look_up if is_lookup else self.evaluate
         rest = rest and self._copy(rest, fresh)
         node = Node(watch, sink, goal, rest, answer if answer is TRUE else rename(answer, fresh))
+        if watch.spares and start != self._negate and (same := watch.spares.get(node.key())):
+            return same.pop()
         self.work.append(partial(start, node))
         return node
 
@@ -420,13 +474,24 @@ class ProofTrees:
         """Evaluate a goal that we cannot see into, such as ``.count``, noting what it reads."""
         if node.branches is None:
             return
-        self.cut(node.branches.pop("onward", []))
+        watch, old = node.watch, node.reads
+        self.cut(node.branches.pop("onward", []), spare=True)
         onward = node.branches["onward"] = []
         outer = self._solver.reads
         reads = self._solver.reads = []
-        self._grow(onward, node.watch, node.sink, ((self._step, node), None), node.answer)
+        self._grow(onward, watch, node.sink, ((self._step, node), None), node.answer)
         self._solver.reads = outer
         self._subscribe(node, reads if len(reads) <= MAX_READS else map(_whole_table, reads))
+        if node.reads != old and not (watch.depth or watch.from_scratch):
+            self._share_if_crowded(node, onward)
+
+    def _share_if_crowded(self, node: Node, onward: Branch) -> None:
+        if type(node.goal) is Struct and any(len(self.readers[r]) > CROWD for r in node.reads):
+            formula = self.share(node.goal, as_terms(node.rest), node.answer)
+            if formula is not None:
+                self._subscribe(node, ())
+                self.cut(onward, spare=True)
+                self._grow(onward, node.watch, node.sink, (formula, None), node.answer)
 
     def _step(self, solver: Solver, node: Node, _: None) -> Next:
         if node.watch.from_scratch:
@@ -490,12 +555,15 @@ class ProofTrees:
         else:
             del sink.counts[answer]
 
-    def cut(self, branch: Branch) -> None:
-        """Take away a branch, with its proofs and its subscriptions."""
+    def cut(self, branch: Branch, spare: bool = False) -> None:
+        """Take away a branch with its proofs and subscriptions, or ``spare`` its large nodes."""
         while branch:
             item = branch.pop()
             if isinstance(item, tuple):
                 self._count(item[0], item[1], -1)
+            elif spare and item.branches is not None and item.is_large():
+                spares = item.watch.spares = item.watch.spares or {}
+                spares.setdefault(item.key(), []).append(item)
             elif item.branches is not None:
                 for inner in item.branches.values():
                     branch += inner

@@ -8,7 +8,7 @@ proof at a time. From then on the aggregate reads the tally, and depends on noth
 A tally is only a cache. Whenever it cannot vouch for its figures, the aggregate is evaluated in the
 ordinary way, which therefore still defines every answer and every error. That is so while
 
-- changes are waiting to be applied, or the query that asks sees a snapshot of the beliefs;
+- it has yet to see some change, or the query that asks sees a snapshot of the beliefs;
 - its own tree is being updated in the background, or has too many proofs to keep;
 - some branch of its tree cannot be evaluated, or gives an answer that is not constant.
 
@@ -23,7 +23,7 @@ deepest first. So no tally is read before it is up to date, and none can come to
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from fractions import Fraction
 from math import ceil, inf
 from typing import Final, TypeVar
@@ -31,21 +31,31 @@ from typing import Final, TypeVar
 from volition.beliefs.proof_trees import FAULT, ProofTrees, Watch
 from volition.beliefs.solver import Solver
 from volition.terms.model import (
+    FALSE,
+    INTERNAL,
     TRUE,
+    Functor,
+    Struct,
     Term,
     Var,
     is_constant,
 )
 from volition.terms.order import sort_key
-from volition.terms.syntax import form
-from volition.terms.traversal import variant_key
-from volition.terms.unification import rename
+from volition.terms.syntax import conjuncts, form
+from volition.terms.traversal import structures, variant_key
+from volition.terms.unification import rename, variables
 
 T = TypeVar("T")
 
 WORTHWHILE: Final = 12
 """An aggregate that takes fewer steps than this is as quick to evaluate as to keep."""
-MAX_DEPTH: Final = 3
+SHARED: Final = Functor.of("#shared", 2, INTERNAL)
+"""Fails if a formula does, by a tally of it. Otherwise it says whether that could be evaluated."""
+_AGGREGATES: Final = frozenset((".count", ".findall", ".setof", "#stand_ins"))
+_UNSHARED: Final = form("==", "#unshared", "#unshared")
+"""A goal that always holds, and marks those before it as not to be shared."""
+MAX_TESTS: Final = 256
+MAX_DEPTH: Final = 4
 MAX_UNREAD: Final = 8
 _GRAIN: Final = 2**10
 """Multiples of one over this add up with no rounding, while their sum has bits to spare."""
@@ -56,7 +66,7 @@ class Tally(Watch):
 
     __slots__ = (
         *("_copies", "_fine", "_irregular", "_magnitude", "_sorted", "_sum", "cost", "distinct"),
-        *("expires", "is_grown", "is_sound", "key", "length", "numbers", "was_used"),
+        *("expires", "grown_at", "is_grown", "is_sound", "key", "length", "numbers", "was_used"),
     )
 
     def __init__(self, formula: Term, template: Term, distinct: bool, depth: int) -> None:
@@ -74,6 +84,8 @@ class Tally(Watch):
         """The steps that the aggregate took when it was last evaluated without the tally."""
         self.expires = 0
         """The round in which it is dropped, if nothing reads it by then."""
+        self.grown_at: tuple[int, int] | None = None
+        """The round, and the number of changes then waiting, all of which its tree has seen."""
         self.is_grown = self.is_sound = self.was_used = False
         self.length = self.numbers = 0
         """How many answers there are, and how many of them are numbers."""
@@ -143,13 +155,15 @@ class Tally(Watch):
 class Tallies:
     """Decides which aggregates have a tally. The watcher grows and updates their trees."""
 
-    def __init__(self, solver: Solver, trees: ProofTrees, is_current: Callable[[], bool]) -> None:
+    def __init__(self, solver: Solver, trees: ProofTrees, count_pending: Callable[[], int]) -> None:
         self._solver = solver
         self._trees = trees
-        self._is_current = is_current
+        self._count_pending = count_pending
+        """How many changes and signals the watcher has yet to apply."""
+        self._tests: dict[Hashable, None] = {}
+        """Those that some node has lately made by itself."""
+        trees.share = self._share
         self.kept: dict[Hashable, Tally] = {}
-        self.requested: list[Tally] = []
-        """Those whose trees are to be grown."""
         self._unread: dict[Tally, None] = {}
         """Those that may have no reader, oldest first."""
         self._has_wasted = False
@@ -164,6 +178,7 @@ class Tallies:
         from_scratch: Callable[[], T],
         template: Term = TRUE,
         distinct: bool = False,
+        is_shared: bool = False,
     ) -> T:
         """A figure of a formula's answers: from its tally if possible, and else from scratch."""
         trees, reads = self._trees, solver.reads
@@ -172,7 +187,9 @@ class Tallies:
         key = (variant_key(formula, template), distinct, trees.depth)
         if tally := self.kept.get(key):
             reads.append(tally)
-            is_usable = tally.is_sound and solver.background.view is None and self._is_current()
+            pending = self._count_pending()
+            is_current = not pending or tally.grown_at == (self._round, pending)
+            is_usable = tally.is_sound and is_current and solver.background.view is None
             if is_usable and (figure := from_tally(tally)) is not None:
                 tally.was_used = True
                 return figure
@@ -182,7 +199,7 @@ class Tallies:
             result = from_scratch()
         finally:
             trees.depth -= 1
-        cost = fuel - solver.fuel
+        cost = max(fuel - solver.fuel, WORTHWHILE if is_shared else 0)
         if tally:
             self._request(tally)
         elif WORTHWHILE <= cost <= trees.budget() - self._cost and key not in self.kept:
@@ -204,7 +221,32 @@ class Tallies:
     def _request(self, tally: Tally) -> None:
         if not tally.is_grown:
             tally.is_grown = True
-            self.requested.append(tally)
+            self._trees.requested.append(tally)
+
+    def note_grown(self, tally: Tally) -> None:
+        """Its tree has been grown, or handed to a job. No reader relies on it yet."""
+        tally.grown_at = (self._round, self._count_pending())
+        tally.refresh()
+
+    def _share(self, goal: Struct, rest: Iterable[Term], answer: Term) -> Term | None:
+        """An aggregate and the goals that test it as one goal, if another node has the same."""
+        names = (part.functor.name for part in structures(goal))
+        if goal.functor is SHARED or _AGGREGATES.isdisjoint(names):
+            return None
+        goals = [goal, *(part for each in rest for part in conjuncts(each))]
+        end = _end_of_test(goals, answer)
+        if end is None or _UNSHARED in goals:
+            return None
+        test = form("&", TRUE, *goals[:end])
+        if (key := variant_key(test)) not in self._tests:
+            if len(self._tests) >= MAX_TESTS:
+                self._tests.clear()
+            self._tests[key] = None
+            return None
+        # If part of the test cannot be evaluated, each node must make it by itself after all.
+        ask = Struct(SHARED, (test, is_sound := Var("IsSound")))
+        own = form("&", form("==", is_sound, FALSE), test, _UNSHARED)
+        return form("&", ask, form("|", is_sound, own), *goals[end:])
 
     def note_unread(self, read: Hashable) -> None:
         """Keep a tally with no reader until updating it may have cost as much as growing it."""
@@ -228,3 +270,11 @@ class Tallies:
                     self._cost -= self.kept.pop(tally.key).cost
                     tally.is_grown = True  # A paused query may still hold it, and ask again.
                     yield tally
+
+
+def _end_of_test(goals: list[Term], answer: Term) -> int | None:
+    """How many goals it takes until nothing that they bind is needed further on."""
+    for end in range(1, len(goals) + 1):
+        if set(variables(*goals[:end])).isdisjoint(variables(*goals[end:], answer)):
+            return end
+    return None

@@ -80,7 +80,7 @@ class Watcher:
 
     def __init__(self, solver: Solver, report: Callable[[Watch, Failure], None]) -> None:
         self._solver = solver
-        self._trees = ProofTrees(solver, report, self._unread)
+        self._trees = ProofTrees(solver, report, self._unread, self._grow_requested)
         self.rewrites = self._trees.rewrites
         self._signals: list[Hashable] = []
         solver.base.on_new_table = partial(self.signal, solver.base)
@@ -89,7 +89,7 @@ class Watcher:
         """What ``settle`` has yet to see. Each is emptied in place, never replaced."""
         self._updates: dict[Watch, Update] = {}
         self.tallies = Tallies(
-            solver, self._trees, lambda: not (solver.base.changed or self._signals)
+            solver, self._trees, lambda: len(solver.base.changed) + len(self._signals)
         )
         self._unread_listeners: list[Callable[[Hashable], None]] = [self.tallies.note_unread]
 
@@ -138,8 +138,6 @@ class Watcher:
         else:
             self._background.forbid()
             self._trees.run_tasks(watch, [partial(self._trees.build, watch)])
-        if self.tallies.requested:
-            self._trees.touched[watch] = None  # So that there is a round in which to grow them.
         if quietly and watch.job:
             # Taken to hold for now, so that the first notice comes only if it does not.
             watch.before, watch.proofs = {watch.template: True}, {watch.template: 1}
@@ -153,7 +151,7 @@ class Watcher:
             self._background.cancel(watch.job)
             del self._updates[watch]
             watch.job, watch.proofs = None, watch.counts
-        self._trees.cut(watch.root)
+        self._trees.clear(watch)
         watch.before.clear()
         self._trees.touched.pop(watch, None)
 
@@ -175,7 +173,7 @@ class Watcher:
         rounds = MAX_ROUNDS
         while rounds and (changed or signals or touched):
             rounds -= 1
-            if changed or signals or self.tallies.requested:
+            if changed or signals:
                 changes, given = dict.fromkeys(changed), signals[:]
                 del changed[:], signals[:]
                 self._apply(changes, given)
@@ -223,7 +221,9 @@ class Watcher:
             if depth and trees.touched:
                 self._refresh_tallies(depth, stale)
         if self.tallies.kept:
-            self._tend_tallies()
+            self._grow_requested(may_lag=True)  # Those that a job has asked for.
+            for tally in self.tallies.take_expired():
+                self.cancel(tally)
         if self._updates:
             for update in self._updates.values():
                 update.is_open = False
@@ -243,16 +243,23 @@ class Watcher:
                 for update in self._updates.values():
                     update.signals[tally] = None
 
-    def _tend_tallies(self) -> None:
-        """Grow the new tallies and drop the old. No reader relies on either, so none is told."""
-        while self.tallies.requested:
-            tally = self.tallies.requested.pop(0)
-            self._run(tally, partial(self._trees.build, tally))
+    def _grow_requested(self, may_lag: bool) -> None:
+        """Grow the new tallies, perhaps between two tasks of another tree, which is set aside."""
+        trees, background = self._trees, self._background
+        requested, trees.requested = trees.requested, []
+        for tally in requested:
+            assert isinstance(tally, Tally)
+            aside = trees.work, trees.negations, background.left, background.undo
+            trees.work, trees.negations, background.undo = [], {}, None
+            tally.may_lag = may_lag
+            self._run(tally, partial(trees.build, tally))
             self._decide_negations()
-            self._trees.touched.pop(tally, None)
-            tally.refresh()
-        for tally in self.tallies.take_expired():
-            self.cancel(tally)
+            tally.may_lag = True
+            trees.work, trees.negations, background.left, background.undo = aside
+            trees.touched.pop(tally, None)
+            self.tallies.note_grown(tally)
+            if tally.job:
+                self._updates[tally].is_open = False
 
     def _run(self, watch: Watch, task: Callable[[], None]) -> None:
         """Do a task on one watch, and all that follows from it, here or in the background."""

@@ -17,12 +17,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Final, cast
 
-from volition.beliefs.builtins import Builtins, Match, Quoted, internal_action
+from volition.beliefs.builtins import Builtins, Match, Outcome, Quoted, internal_action
+from volition.beliefs.loop_check import OutOfFuel
 from volition.beliefs.solver import Solver
-from volition.beliefs.tallies import Tally
+from volition.beliefs.tallies import SHARED, Tally
 from volition.beliefs.watcher import Watcher
 from volition.plans.stdlib.lists import distinct
+from volition.terms.errors import Failure
 from volition.terms.model import (
+    FALSE,
     INTERNAL,
     NIL,
     OPERATOR,
@@ -96,6 +99,24 @@ def stand_ins(
 
     figures = watcher.tallies.aggregate(solver, formula, look_up, search, template, is_set)
     return results, make_list(figures)
+
+
+@internal_action(SHARED.name)
+def shared(test: Quoted, is_sound: Term, *, solver: Solver, watcher: Watcher) -> Outcome:
+    """Make a test that many branches of a watched condition have in common."""
+
+    def search() -> Outcome:
+        try:
+            return sum(solver.solve(test, exhaustive=True)) > 0 and (is_sound, TRUE)
+        except OutOfFuel:
+            raise
+        except Failure:
+            return is_sound, FALSE
+
+    def look_up(tally: Tally) -> Outcome:
+        return tally.length > 0 and (is_sound, TRUE)
+
+    return watcher.tallies.aggregate(solver, test, look_up, search, is_shared=True)
 
 
 @internal_action("#between_bounds")
