@@ -137,7 +137,7 @@ def change(draw, core):
 def test_watched_aggregates_equal_evaluating_from_scratch(seed, in_turns, monkeypatch):
     draw = random.Random(seed)
     monkeypatch.setattr("volition.beliefs.tallies.WORTHWHILE", draw.choice((0, 0, 6)))
-    monkeypatch.setattr("volition.beliefs.proof_trees.MANY", draw.choice((0, 1)))
+    monkeypatch.setattr("volition.beliefs.proof_nodes.MANY", draw.choice((0, 1)))
     monkeypatch.setattr("volition.beliefs.proof_trees.CROWD", draw.choice((0, 1)))
     if in_turns:
         monkeypatch.setattr("volition.beliefs.background.TURN", 1000)

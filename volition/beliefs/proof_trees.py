@@ -21,9 +21,9 @@ There are three kinds of node:
    of that changes, it is evaluated again and all that follows it is grown again. An aggregate
    with many answers reads only a tally of them (``tallies.py``), which has a tree of its own.
 
-``readers`` leads from each lookup or signal to the nodes that depend on it. An answer may have
-several proofs, so they are counted, and it holds while it has at least one. A proof is counted by
-its *sink*: the innermost negation around it, or else the watch.
+``readers.py`` leads from each lookup or signal to the nodes that depend on it. An answer may
+have several proofs, so they are counted, and it holds while it has at least one. A proof is counted
+by its *sink*: the innermost negation around it, or else the watch.
 
 A tree holds every proof, and a recursive rule may have endlessly many. If an update outruns a
 budget that grows with the belief base, the watch drops its tree for good, and becomes one node of
@@ -49,11 +49,13 @@ from itertools import islice
 from math import inf
 from typing import Any, Final, TypeAlias
 
-from volition.beliefs.background import Job, Overdue
-from volition.beliefs.base import Belief, Key, Mask, Table, key_of, known
+from volition.beliefs.background import Overdue
+from volition.beliefs.base import Belief, Key, known
 from volition.beliefs.branch_compiler import as_terms, compile_branch
 from volition.beliefs.goals import DEAD, Code, Goals, Negation, Next
 from volition.beliefs.loop_check import Endless, OutOfFuel
+from volition.beliefs.proof_nodes import Branch, Node, Proof, Watch
+from volition.beliefs.readers import Readers
 from volition.beliefs.solver import Solver
 from volition.terms.errors import Failure
 from volition.terms.model import (
@@ -70,7 +72,7 @@ from volition.terms.model import (
     too_large,
 )
 from volition.terms.syntax import NOT, RELATIONS
-from volition.terms.traversal import structures, variant_key
+from volition.terms.traversal import structures
 from volition.terms.unification import rename, undo, variables
 from volition.terms.work import STEP
 
@@ -78,105 +80,15 @@ LOOP_CHECK_STEPS: Final = 5000
 """Steps of one update after which, and for which, a plain search checks whether it can end."""
 TASK: Final = 2 * STEP
 """The work of keeping one node of a tree, beyond that of its steps."""
-MAX_READS: Final = 50_000
-"""A node that makes more lookups than this depends on their whole tables instead."""
-MANY: Final = 8
-"""A node with more alternatives than this is worth keeping as a spare."""
 CROWD: Final = 3
 """If more nodes than this read the same, they may be making the same test."""
 FAULT: Final = struct("fault", ns="#watch")
 """An answer of a tally's tree, for each branch that cannot be evaluated."""
-_ANSWER: Final = Functor.of("answer", 1, "#watch")
 Rewrite: TypeAlias = Callable[[Struct, list[Term], Term], Term | None]
-Proof: TypeAlias = "tuple[Watch | Node, Term]"
-"""An answer, with the watch or negation that counts it."""
-Branch: TypeAlias = "list[Node | Proof]"
-
-
-class Watch:
-    """A formula, and the instances of a template for which it now holds."""
-
-    __slots__ = (
-        *("before", "code", "counts", "depth", "formula", "from_scratch", "job", "may_lag"),
-        *("notify", "proofs", "root", "spares", "template"),
-    )
-
-    def __init__(
-        self, formula: Term, template: Term, notify: Callable[[list[Term], list[Term]], None]
-    ) -> None:
-        self.formula = formula
-        self.template = template
-        self.notify = notify
-        self.counts: dict[Term, int] = {}
-        """How many proofs the tree has for each answer."""
-        self.proofs = self.counts
-        """The answers. This is ``counts``, except while the tree is half updated by a ``job``."""
-        self.job: Job | None = None
-        self.may_lag = True
-        """Whether a slow update may become a job."""
-        self.before: dict[Term, bool] = {}
-        """For answers touched since the last notice, whether each held then."""
-        self.root: Branch = []
-        self.spares: dict[Hashable, Branch] | None = None
-        """Nodes that an update has detached, and will cut at its end unless it needs them."""
-        self.from_scratch = False
-        """Whether the formula has too many proofs to keep, and is evaluated afresh instead."""
-        self.code: Code | None = None
-        """The formula compiled, as a rule with the template for its head, if that is worth it."""
-        self.depth = 0
-        """For a tally, how many aggregates its formula is inside."""
-
-    def compile(self) -> None:
-        """Compile the formula. The rules that it calls are compiled in any case."""
-        self.code = compile_branch(Belief(_ANSWER, (self.template,), (), self.formula))
-
-
-class Node:
-    """A point in a search that depends on beliefs or on a signal."""
-
-    __slots__ = (
-        *("answer", "branches", "free", "goal", "proofs"),
-        *("reads", "rest", "sink", "table", "watch"),
-    )
-
-    def __init__(
-        self, watch: Watch, sink: Watch | Node, goal: Any, rest: Any, answer: Term
-    ) -> None:
-        self.watch = watch
-        self.sink = sink
-        self.goal = goal
-        """A term or, for a negation, the negated goal, which may be compiled."""
-        self.rest = rest
-        self.answer = answer
-        self.branches: dict[Belief | str, Branch] | None = {}
-        """By the belief that each comes from, or "negated" or "onward". None once cut off."""
-        self.reads: tuple[Hashable, ...] = ()
-        self.table: Table | None = None
-        """Set for a lookup."""
-        self.free: dict[Var, int] | None = None
-        """For a lookup whose arguments are constants or distinct variables, where those are."""
-        self.proofs = 0
-        """For a negation, how many proofs the negated formula has."""
-
-    def key(self) -> Hashable:
-        """Equal for two nodes that will grow alike."""
-        terms, parts, goals = [self.goal, self.answer], [], self.rest
-        while goals is not None:
-            goal, goals = goals
-            parts.append(goal[0] if type(goal) is tuple else None)
-            terms += goal[1] if type(goal) is tuple else (goal,)
-        return self.sink, *parts, variant_key(*terms)
-
-    def is_large(self) -> bool:
-        """Whether it is a lookup or a goal with many alternatives."""
-        if self.table is None:
-            is_evaluated = self.branches is not None and "negated" not in self.branches
-            return is_evaluated and len((self.branches or {}).get("onward", ())) > MANY
-        return any(islice(self.table.lookup(*known(self.goal.args)), MANY, None))
 
 
 class ProofTrees:
-    """Grows and cuts the trees, and knows which nodes read what."""
+    """Grows and cuts the trees."""
 
     def __init__(
         self,
@@ -187,14 +99,11 @@ class ProofTrees:
     ) -> None:
         self._solver = solver
         self._report = report
-        self._on_unread = on_unread
         self._grow_requested = grow_requested
         self.requested: list[Watch] = []
         """New tallies. They are grown after the task that asked, since the next may ask again."""
         self.share: Callable[[Struct, Iterable[Term], Term], Term | None] = lambda *_: None
         """For a goal that reads what many nodes do: a formula with a test that they can share."""
-        self._lookups: dict[tuple[Table, Mask], int] = {}
-        """How many keys are read by each mask of each table."""
         self._codes: dict[Belief, Code] = {}
         self._background = solver.background
         self._background.registers += [(self, "work"), (self, "negations"), (self, "depth")]
@@ -203,7 +112,7 @@ class ProofTrees:
         self.rewrites: dict[Functor, Rewrite] = {}
         """For goals that the runtime can watch more cheaply in another form, as with ``.time``.
         Each takes the goal, those after it and the answer, and may give a formula for them all."""
-        self.readers: dict[Hashable, dict[Node, None]] = {}
+        self.readers = Readers(on_unread)
         self.work: list[Callable[[], None]] = []
         """The tasks that are left on the tree being grown, the next one last."""
         self.negations: dict[Node, None] = {}
@@ -214,21 +123,6 @@ class ProofTrees:
     def budget(self) -> int:
         """A tree may take as many steps as there are beliefs behind it, but not many more."""
         return self._solver.limit // 50 + 50 * self._solver.base.size
-
-    def readers_of(self, table: Table, belief: Belief) -> list[Node]:
-        """The nodes whose lookups a belief may match. One that reads a table hears of its rules."""
-        readers = self.readers
-        nodes = [] if belief.is_ground_fact else list(readers.get(table, ()))
-        for mask in table.watched:
-            if (key := key_of(belief, mask) if mask else ()) is not None:
-                if others := readers.get((table, mask, key)):
-                    nodes += others
-                continue
-            # A rule with a variable in one of these positions may match any key.
-            for read, others in readers.items():
-                if isinstance(read, tuple) and read[:2] == (table, mask):
-                    nodes += others
-        return nodes
 
     def run_tasks(self, watch: Watch, tasks: list[Callable[[], None]]) -> None:
         """Do the tasks from the last, and all that follows from them, within a budget."""
@@ -415,7 +309,7 @@ class ProofTrees:
             node.free = _free_places(goal.args, len(mask))
         if not node.reads:
             node.reads = ((table, mask, key),)
-            self._add_reader(node.reads[0], node)
+            self.readers.add(node.reads[0], node)
         view = self._background.view
         for belief in (view.of(table) if view else table).lookup(mask, key):
             self.update_branch(node, belief)
@@ -481,7 +375,7 @@ class ProofTrees:
         reads = self._solver.reads = []
         self._grow(onward, watch, node.sink, ((self._step, node), None), node.answer)
         self._solver.reads = outer
-        self._subscribe(node, reads if len(reads) <= MAX_READS else map(_whole_table, reads))
+        self.readers.subscribe(node, reads)
         if node.reads != old and not (watch.depth or watch.from_scratch):
             self._share_if_crowded(node, onward)
 
@@ -489,7 +383,7 @@ class ProofTrees:
         if type(node.goal) is Struct and any(len(self.readers[r]) > CROWD for r in node.reads):
             formula = self.share(node.goal, as_terms(node.rest), node.answer)
             if formula is not None:
-                self._subscribe(node, ())
+                self.readers.subscribe(node, ())
                 self.cut(onward, spare=True)
                 self._grow(onward, node.watch, node.sink, (formula, None), node.answer)
 
@@ -503,40 +397,6 @@ class ProofTrees:
             if formula is not None:
                 return formula, None
         return solver.step(node.goal, node.rest)
-
-    def _subscribe(self, node: Node, reads: Iterable[Hashable]) -> None:
-        """Replace what a node depends on."""
-        old, new = node.reads, dict.fromkeys(reads)
-        node.reads = tuple(new)
-        if node.reads != old:
-            for read in new:
-                self._add_reader(read, node)
-            for read in old:
-                if read not in new:
-                    self._remove_reader(read, node)
-
-    def _add_reader(self, read: Hashable, node: Node) -> None:
-        if (readers := self.readers.get(read)) is not None:
-            readers[node] = None
-            return
-        self.readers[read] = {node: None}
-        if type(read) is tuple and type(table := read[0]) is Table:
-            # A table reports its changes for only as long as some condition reads it.
-            self._lookups[read[:2]] = self._lookups.get(read[:2], 0) + 1
-            table.watched[read[1]] = None
-
-    def _remove_reader(self, read: Hashable, node: Node) -> None:
-        readers = self.readers[read]
-        del readers[node]
-        if readers:
-            return
-        del self.readers[read]
-        if not (type(read) is tuple and type(table := read[0]) is Table):
-            self._on_unread(read)
-        elif left := self._lookups.pop(kind := read[:2]) - 1:
-            self._lookups[kind] = left
-        else:
-            del table.watched[read[1]]
 
     def _add_proof(self, branch: Branch, sink: Watch | Node, answer: Term) -> None:
         branch.append((sink, answer))
@@ -569,11 +429,7 @@ class ProofTrees:
                     branch += inner
                 item.branches = None
                 for read in item.reads:
-                    self._remove_reader(read, item)
-
-
-def _whole_table(read: Hashable) -> Hashable:
-    return (read[0], (), ()) if type(read) is tuple and type(read[0]) is Table else read
+                    self.readers.remove(read, item)
 
 
 def _resolve(solver: Solver, call: Any, rest: Goals) -> Iterator[Goals]:

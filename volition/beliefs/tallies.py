@@ -16,6 +16,9 @@ Tallies are found by their formula, with the values that its variables had. So e
 for ``.count(open(Room, _))``, and all conditions that ask the same share one. It also outlives its
 last reader for a while, because a tree often cuts a branch only to grow much the same again.
 
+Where many nodes make the same test of an aggregate, the whole test gets a tally too (``_share``).
+Its readers then hear only when the test's result changes, and not each time that the count does.
+
 Aggregates nest. A tally's ``depth`` is one more than its readers', and the watcher updates the
 deepest first. So no tally is read before it is up to date, and none can come to read itself.
 """
@@ -28,7 +31,8 @@ from fractions import Fraction
 from math import ceil, inf
 from typing import Final, TypeVar
 
-from volition.beliefs.proof_trees import FAULT, ProofTrees, Watch
+from volition.beliefs.proof_nodes import Watch
+from volition.beliefs.proof_trees import FAULT, ProofTrees
 from volition.beliefs.solver import Solver
 from volition.terms.model import (
     FALSE,

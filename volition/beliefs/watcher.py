@@ -31,7 +31,8 @@ from typing import Final
 
 from volition.beliefs.background import Job, Overdue, Snapshot
 from volition.beliefs.base import Belief, Table
-from volition.beliefs.proof_trees import Node, ProofTrees, Watch
+from volition.beliefs.proof_nodes import Node, Watch
+from volition.beliefs.proof_trees import ProofTrees
 from volition.beliefs.solver import Solver
 from volition.beliefs.tallies import MAX_DEPTH, Tallies, Tally
 from volition.terms.errors import Failure
@@ -195,7 +196,7 @@ class Watcher:
         lookups: list[tuple[Node, Belief, bool]] = []
         stale: dict[Node, None] = {}
         for table, belief in changes:
-            for node in trees.readers_of(table, belief):
+            for node in trees.readers.of(table, belief):
                 if node.table is None:
                     stale[node] = None
                 else:
