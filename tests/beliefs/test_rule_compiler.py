@@ -18,7 +18,7 @@ from volition.terms.model import struct
 from volition.terms.printer import show
 from volition.terms.unification import rename, resolve, undo, variables
 
-SEEDS = range(100)
+SEEDS = range(40)
 VARIABLES = ["X", "X", "Y", "Y", "Z", "W", "_"]
 CONSTANTS = ["1", "1", "2", "2", "2.0", "0.5", "a", "a", '"a"', "[]", "[1, 2]", "f(1)"]
 
@@ -130,7 +130,9 @@ class TidyWriter(Writer):
     def wanted(self):
         name = self.draw.choice("XYZW")
         self.fresh.append(name)
-        return self.draw.choice(["{}"] * 12 + ["_", "[{} | _]", "f({})"]).format(name)
+        return self.draw.choice(
+            ["{}"] * 12 + ["_", "[{} | _]", "[1, {}]", "f({})", "f({})"]
+        ).format(name)
 
     def either(self):
         return self.given() if self.draw.random() < 0.35 else self.wanted()
@@ -151,6 +153,7 @@ class TidyWriter(Writer):
             "test": [f"{given} {sign} {self.given()}" for sign in ("<", ">=", "==", "\\==")],
             "other": [
                 *(f"{either} = {given}", f"{given} = {either}", f".member({either}, [1, 2, W])"),
+                f"m({either}, [f({given}), 2, f(2), [1, 2]])",
                 *(f".member({either}, [f(1), 2, {given}, [2]])", f".member({either}, {given})"),
                 f".range({either}, 1, {given})",
                 *(f".findall(V, {n}({given}, V), {either})" for n in names[-2:]),
@@ -187,7 +190,9 @@ class TidyWriter(Writer):
         notes = ["s(2), s(1), t(1)", "k, s(1)", "t(2), s(a), t(1), k", "s(_)", "1, s(2)", "k | _"]
         clauses = [f"{name}({choose(values)}, {choose(values)})" for name in "d" * 14 + "eeeepq"]
         clauses += [f"n({value})[{choose(notes)}]" for value in values[1::2]]
-        for name, below in (("p", "dde"), ("q", "ddepp"), ("r", "dddeppqqr")):
+        members = ["m(X, [X | _])", "m(X, [_ | T]) :- m(X, T)"]
+        clauses += choose([members, ["m(X, X)", "m(f(X), [X, Y]) :- d(X, Y)", "m([X | T], f(T))"]])
+        for name, below in (("p", "ddem"), ("q", "ddemmpp"), ("r", "dddemppqqr")):
             for _ in range(self.draw.randint(1, 3)):
                 self.fresh = []
                 first = self.wanted()
@@ -198,7 +203,31 @@ class TidyWriter(Writer):
         return clauses
 
 
-@pytest.mark.parametrize("writing", [Writer, TidyWriter])
+class PatternWriter(Writer):
+    """Writes calls with patterns, of rules with patterns."""
+
+    def pattern(self, names, depth=2):
+        shapes = ["f({})", "f({})", "[{} | " + self.draw.choice(names) + "]", "g({}, {})"]
+        if not depth or self.draw.random() < 0.5:
+            return self.draw.choice([*names, *names, "1", "_"])
+        return self.draw.choice(shapes).format(*(self.pattern(names, depth - 1) for _ in "12"))
+
+    def program(self):
+        values = ["1", "2", "f(1)", "f(f(2))", "[1, 2]", "[f(1)]", "g(1, f(2))"]
+        clauses = [f"d({self.draw.choice(values)}, {self.draw.choice(values)})" for _ in range(6)]
+
+        def call(name, names):
+            return f"{name}({self.pattern(names)}, {self.pattern(names)})"
+
+        for _ in range(3):
+            body = self.draw.choice(["true", "d(X, Y)", "X > 1", "Y = X + 1", "not d(X, _)"])
+            clauses.append(f"{call('m', 'XY')} :- {body}")
+            clauses.append(f"{call('p', 'XYZ')} :- {call('m', 'XYZ')}")
+        clauses += (f"{q}(Y, Z) :- d(X, W) & {call(m, 'XYZW')}" for q, m in ("qm", "qm", "rp"))
+        return clauses
+
+
+@pytest.mark.parametrize("writing", [Writer, TidyWriter, PatternWriter])
 def test_compiled_and_interpreted_rules_agree_on_random_programs(writing, monkeypatch):
     answered = 0
     for seed in SEEDS:

@@ -15,13 +15,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import product
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
-from volition.beliefs.base import Belief, Key, Mask, Spelling, Table, picker
+from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, picker
 from volition.beliefs.builtins import Outcome
 from volition.beliefs.code_writer import can_compile, linker
+from volition.beliefs.formula_shapes import Parted, unfold
 from volition.beliefs.goals import DEAD, Code, Goals, Negation
-from volition.beliefs.procedure_compiler import MAX_DEPTH, Subject, write_procedure
+from volition.beliefs.procedure_compiler import MAX_DEPTH, Subject, can_unfold, write_procedure
 from volition.beliefs.rule_compiler import write_rule
 from volition.terms.model import (
     SCALARS,
@@ -45,6 +46,9 @@ if TYPE_CHECKING:
 FEW_CLAUSES: Final = 4
 """Looking through this many rows is quicker than asking an index."""
 _UNNAMED: Final = (Var(),)
+
+Query: TypeAlias = Callable[["Solver", Key, int, bool], Iterator[Key]]
+"""A procedure that brings its own rows."""
 
 # From compiled plans
 
@@ -107,6 +111,23 @@ def call(
     if solver.reads is not None or solver.is_overlaid or len(table.rows) > FEW_CLAUSES:
         rows = solver.candidates(live, args)
     return procedure(solver, rows, args, depth + 1, exhaustive)
+
+
+def call_with_pattern(
+    solver: Solver, functor: Functor, parted: Parted, args: Key, depth: int, exhaustive: bool
+) -> Iterator[Key] | None:
+    """As ``call``, with a shape's constants and variables as arguments. None asks for a search."""
+    table = solver.base.tables.get(functor)
+    is_direct = solver.reads is None and solver.background.view is None and not solver.is_overlaid
+    if not is_direct or table is None or table.facts or depth >= MAX_DEPTH:
+        return None
+    compiled: Any = table.procedures
+    if parted.shape not in compiled:
+        with free_of_charge():
+            rules = tuple(unfold(parted, table.rows)) if can_unfold(table) else ()
+            compiled[parted.shape] = query_procedure(solver, parted, rules)
+    procedure = compiled[parted.shape]
+    return procedure(solver, args, depth + 1, exhaustive) if procedure else None
 
 
 def _by_search(
@@ -201,9 +222,10 @@ def settle(term: Term) -> Term:
 
 # Compiling
 
-_CALLED: Final = (annotation_choices, answers, call, ground_rows, items, settle, solve_rest)
 _link: Final = linker(
-    DEAD=DEAD, **{f.__name__: f for f in (*_CALLED, Negation, deref, undo, unify)}
+    DEAD=DEAD,
+    **{f.__name__: f for f in (Negation, deref, undo, unify, call, call_with_pattern, solve_rest)},
+    **{f.__name__: f for f in (annotation_choices, answers, ground_rows, items, settle)},
 )
 
 
@@ -216,6 +238,18 @@ def procedure_for(solver: Solver, table: Table, mask: Mask) -> Callable[..., Ite
             source = write_procedure(subject)
         table.procedures[key] = None if source is None else _link(source)
     return table.procedures[key]
+
+
+def query_procedure(solver: Solver, parted: Parted, rules: Sequence[Belief]) -> Query | None:
+    """The procedure for the rules of a shape, which belong to no table of the agent."""
+    if not rules:
+        return None
+    table, base = Table(rules[0].functor), BeliefBase()
+    for rule in rules:
+        base.insert(table, rule, first=False)
+    if (procedure := procedure_for(solver, table, tuple(range(len(parted.constants))))) is None:
+        return None
+    return lambda solver, args, depth, exhaustive: procedure(solver, rules, args, depth, exhaustive)
 
 
 def parts_for(row: Belief) -> Code:

@@ -3,13 +3,17 @@
 ``.findall(T, task(T, 3) & not done(T), L)`` builds its formula anew for each call, with another
 value in place of 3. All of those have one shape, and so share the rule
 ``query(A, B) :- task(B, A) & not done(B)``.
+
+A call with a pattern, such as ``lookup(pair(a, V), [...])``, has a shape too. Its rule is
+*unfolded*: each of lookup's heads is unified with the pattern once, when it is compiled.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, Final, NamedTuple
 
 from volition.beliefs.base import Belief, Key
-from volition.terms.model import SCALARS, SYNTAX, Cons, Functor, Struct, Term, Var, deref
+from volition.terms.model import SCALARS, SYNTAX, TRUE, Cons, Functor, Struct, Term, Var, deref
+from volition.terms.unification import Trail, match_head, rename, undo
 
 MAX_PARTS: Final = 100
 _CONNECTIVES: Final = ("&", "|", "not")
@@ -22,7 +26,7 @@ class Parted(NamedTuple):
     """The parts from left to right. A structure is its functor and its count of annotations, a
     cell of a list is ``Cons``, a constant is None, and a free variable is its number."""
     constants: Key
-    free: Key
+    free: tuple[Var, ...]
 
 
 def take_apart(formula: Term) -> Parted | None:
@@ -59,10 +63,24 @@ def take_apart(formula: Term) -> Parted | None:
 
 def rule_for(parted: Parted) -> Belief:
     """The rule that proves any formula of a shape, given its constants and free variables."""
-    constants, free = [Var() for _ in parted.constants], [Var() for _ in parted.free]
+    constants, free = [Var() for _ in parted.constants], [Var(v.name) for v in parted.free]
     head = (*constants, *free)
     body = _build(iter(parted.shape), iter(constants), free)
     return Belief(Functor.of("query", len(head), "#query"), head, body=body)
+
+
+def unfold(parted: Parted, rules: Iterable[Belief]) -> Iterator[Belief]:
+    """The rules that prove a literal of a shape directly, one for each of these that fits it."""
+    query, trail = rule_for(parted), Trail()
+    assert type(query.body) is Struct
+    for rule in rules:
+        fresh: dict[Var, Term] = {}
+        if match_head(rule.args, query.body.args, fresh, trail):
+            body = TRUE if rule.body is None else rename(rule.body, fresh)
+            copy: dict[Var, Term] = {}
+            head = tuple([rename(arg, copy) for arg in query.args])
+            yield Belief(query.functor, head, body=rename(body, copy))
+        undo(trail, 0)
 
 
 def _build(parts: Iterator[Any], constants: Iterator[Var], free: list[Var]) -> Term:

@@ -43,6 +43,7 @@ from volition.beliefs.code_writer import (
     is_plain_literal,
     tuple_of,
 )
+from volition.beliefs.formula_shapes import take_apart
 from volition.terms.model import FALSE, NIL, TRUE, Cons, Struct, Term, Var, is_constant
 from volition.terms.syntax import conjuncts, form_name
 from volition.terms.unification import variables
@@ -51,6 +52,8 @@ MAX_DEPTH: Final = 64
 """Procedures that may be running inside each other."""
 MAX_RULES: Final = 24
 """A procedure picks a row's code by comparing it with each rule in turn."""
+MAX_SHAPE: Final = 16
+"""A recursion may make its pattern grow, and each shape is compiled."""
 MAX_BLOCKS: Final = 16
 """Python allows 20 nested loops. A longer body leaves its rest to the solver."""
 
@@ -80,6 +83,13 @@ def write_procedure(subject: Subject) -> Source | None:
     writer = _GuardProcedure if subject.spelling else _Procedure
     writer(source, subject, ("rows", "args"), (), None).choose_row()
     return source
+
+
+def can_unfold(table: Table) -> bool:
+    """Whether a table's heads are simple enough to be unified with a pattern ahead of time."""
+    if table.derive or table.rule_count > MAX_RULES:
+        return False
+    return all(can_compile(rule) and all(map(_is_pattern, rule.args)) for rule in table.rows)
 
 
 class _Procedure(Writer):
@@ -326,6 +336,8 @@ class _Procedure(Writer):
         if table and table.rule_count:
             if not goal.annots and len(self._outputs(goal.args)) == len(others):
                 return self._call(goal, mask)
+            if not goal.annots and not table.facts and self._can_match(others):
+                return self._call_with_pattern(goal, later)
         elif self._can_match(others, goal.annots):
             self._look_up(goal, mask, later)
             return ()
@@ -356,6 +368,36 @@ class _Procedure(Writer):
         self._open(f"for {tuple_of(targets)} in {answers}:")
         self._seen.update(outputs.values())
         return list(outputs.values())
+
+    def _call_with_pattern(self, goal: Struct, later: Sequence[Term]) -> Sequence[Var]:
+        """Call a procedure that is made for this goal's shape."""
+        inputs: list[Term] = []
+        parted = take_apart(Struct(goal.functor, tuple(self._blank(a, inputs) for a in goal.args)))
+        # Through a repeated variable, a given 1.0 could come back as a head's 1.
+        places = sum(type(part) is int for part in parted.shape) if parted else 0
+        if parted is None or len(parted.shape) > MAX_SHAPE or places > len(parted.free):
+            return self._solve(goal, later)
+        self._spend(goal)
+        args = tuple_of([*map(self._value, inputs), *map(self._namesake, parted.free)])
+        shape = f"{self._constant(goal.functor)}, {self._constant(parted)}"
+        found = self._temp(f"call_with_pattern(solver, {shape}, {args}, depth, exhaustive)")
+        with self._branch(f"if {found} is None:"):
+            self._leave([goal, *later])
+        targets = ["_"] * len(inputs) + list(map(self._local, parted.free))
+        self._open(f"for {tuple_of(targets)} in {found}:")
+        self._seen.update(parted.free)
+        return parted.free
+
+    def _blank(self, pattern: Term, given: list[Term]) -> Term:
+        """The pattern with 0 for each part whose value is known. Those are added to ``given``."""
+        if self._is_given(pattern):
+            given.append(pattern)
+            return 0
+        if type(pattern) is Cons:
+            return Cons(self._blank(pattern.head, given), self._blank(pattern.tail, given))
+        if type(pattern) is Struct:
+            return Struct(pattern.functor, tuple(self._blank(arg, given) for arg in pattern.args))
+        return pattern
 
     def _look_up(self, goal: Struct, mask: Mask, later: Sequence[Term]) -> None:
         """Loop over the facts of a table that has no rules, unless it has gained one since."""

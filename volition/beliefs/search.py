@@ -25,12 +25,19 @@ These are explicit stacks because Python's own would limit rules to some hundred
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any, Final
 
-from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Table
-from volition.beliefs.calls import FEW_CLAUSES, call, parts_for, procedure_for
+from volition.beliefs.base import Belief, Key, Mask
+from volition.beliefs.calls import (
+    FEW_CLAUSES,
+    Query,
+    call,
+    parts_for,
+    procedure_for,
+    query_procedure,
+)
 from volition.beliefs.formula_shapes import Parted, rule_for, take_apart
 from volition.beliefs.goals import DEAD, CompiledGoal, Goals, Negation, NegationFails, Next
 from volition.beliefs.loop_check import FIRST_CHECK, CallTracker, Mark, RuleCall
@@ -223,11 +230,11 @@ def first_goals(solver: Solver, formula: Term, exhaustive: bool) -> Next:
         parted = take_apart(formula)
         if parted and (procedure := _formula_procedure(solver, parted)):
             args = parted.constants + parted.free
-            return _bindings(solver, args, procedure(args), None)
+            return _bindings(solver, args, procedure(solver, args, 0, True), None)
     return (formula, None)
 
 
-def _formula_procedure(solver: Solver, parted: Parted) -> Callable[[Key], Iterator[Key]] | None:
+def _formula_procedure(solver: Solver, parted: Parted) -> Query | None:
     compiled = solver.formulas
     if parted.shape not in compiled:
         if len(compiled) >= _MAX_SHAPES:
@@ -237,13 +244,10 @@ def _formula_procedure(solver: Solver, parted: Parted) -> Callable[[Key], Iterat
     return compiled[parted.shape]
 
 
-def _compile_formula(solver: Solver, parted: Parted) -> Callable[[Key], Iterator[Key]] | None:
+def _compile_formula(solver: Solver, parted: Parted) -> Query | None:
     rule = rule_for(parted)
     # A procedure binds its caller's variables only for an answer, and ``.puts`` may read them.
     for part in structures(rule.body or 0):
         if part.functor.internal and not solver.builtins.is_pure(part.functor.name):
             return None
-    table = Table(rule.functor)
-    BeliefBase().insert(table, rule)
-    procedure = procedure_for(solver, table, tuple(range(len(parted.constants))))
-    return procedure and (lambda args: procedure(solver, (rule,), args, 0, True))
+    return query_procedure(solver, parted, (rule,))

@@ -18,7 +18,7 @@ plans loop over ``facts``, which needs no search for a table of ground facts.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from math import inf
 from types import GeneratorType
 from typing import Any, Final, Literal, TypeVar
@@ -27,7 +27,7 @@ from volition.beliefs.arithmetic import calculate, relate
 from volition.beliefs.background import Background
 from volition.beliefs.base import Belief, BeliefBase, Key, Mask, Spelling, Table, known
 from volition.beliefs.builtins import Builtin, Builtins, Match, Outcome
-from volition.beliefs.calls import Answer, instances
+from volition.beliefs.calls import Answer, Query, instances
 from volition.beliefs.goals import DEAD, Dead, Next
 from volition.beliefs.goals import Goals as Goals
 from volition.beliefs.loop_check import OutOfFuel
@@ -102,7 +102,7 @@ class Solver:
         self.background = Background(base)
         self.compiles = True
         """Whether its searches run rules in their compiled forms."""
-        self.formulas: dict[Hashable, Callable[[Key], Iterator[Key]] | None] = {}
+        self.formulas: dict[Hashable, Query | None] = {}
         """The compiled conjunctions of ``.findall`` and the like, by their shapes."""
         self.nesting = 0
         """How many searches are running inside each other on Python's stack."""
