@@ -99,6 +99,10 @@ class Life(ABC):
         host.world = replace(host.world, limits=replace(host.world.limits, trace=0))
 
     def _between_rounds(self) -> None:
+        self.check_deadline()
+
+    def check_deadline(self) -> None:
+        """Raises ``OutOfTime``."""
         if time.monotonic() > self.deadline:
             raise OutOfTime
 

@@ -5,6 +5,7 @@ import time
 import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Final
 
@@ -51,10 +52,12 @@ def tell(life: Life, found: Found, deadline: float) -> Finding | None:
     """None if the story does not fail as a scenario, in a fresh test with none of our shortcuts.
 
     Shortening ends at the ``deadline``, except that a fault which ends the search gets ``GRACE``.
+    Any other gets that for its scenario instead, and then raises ``OutOfTime``.
     """
     is_last = found.fault.kind != "failure"
     life.deadline = max(deadline, time.monotonic() + GRACE) if is_last else deadline
     short = _Shortener(life, found.fault).shorten(found.steps)
+    life.deadline = inf if is_last else deadline + GRACE
     return _confirm(life, found.fault, short) or _confirm(life, found.fault, found.steps)
 
 
@@ -175,6 +178,7 @@ def _confirm(life: Life, fault: Fault, steps: list[Step]) -> Finding | None:
         scenario, places = scenario_from(tomllib.loads(text), Places(text, Source("story", text)))
         varied = scenario.model_dump(include={"start", "seed", "shuffle"})
         society = VirtualSociety(model.paths, tools=model.tools, **varied)
+        society._process.between_rounds = life.check_deadline
         play(scenario, places, society[model.first], society)
     except LoadError:
         return None

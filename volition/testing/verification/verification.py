@@ -73,7 +73,12 @@ class Verification(ABC):
             if verdict.fault or (is_old and not is_fatal):
                 continue
             self._told.add(each.fault)
-            finding = tell(self._telling, each, self._bounds.deadline)
+            try:
+                finding = tell(self._telling, each, self._bounds.deadline)
+            except OutOfTime:
+                where = each.fault.place or each.fault.agent
+                verdict.not_covered.append(f"a failure at {where}, with no time left for its story")
+                continue
             if finding and is_fatal:
                 verdict.fault = finding
             elif finding:
