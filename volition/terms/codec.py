@@ -75,10 +75,10 @@ class Encoder:
 
     def term(self, term: Term) -> Any:
         """Encode one term."""
-        if type(term) is Struct:
-            return self.parts(term.functor, term.args, term.annots)
         if type(term) in SCALARS:
             return term
+        if type(term) is Struct:
+            return self.parts(term.functor, term.args, term.annots)
         if type(term) is Var or type(term) is Collection:
             number = self._numbers.setdefault(id(term), len(self._shared))
             if number == len(self._shared):

@@ -1,6 +1,5 @@
 """The rows of the table ``intentions``: each is a stack of frames, and what it waits for."""
 
-from operator import itemgetter
 from typing import Any
 
 from volition.plans.library import Library
@@ -47,24 +46,33 @@ class StoredIntentions:
 
     def _to_row(self, intention: Intention, out: Encoder) -> str:
         row: Row = {
-            "cause": intention.cause,
+            "cause": [*intention.cause],  # A named tuple takes seven times as long to encode.
             "frames": [self._frame_row(f, out) for f in intention.frames()][::-1],
         }
-        extras = {
-            "priority": intention.priority,
-            "turn": intention.turn,
-            "suspended": intention.suspended,
-            "dependent": not intention.independent,
-            "place": intention.queue_position,
-            "reflex_steps": intention.reflex_steps,
-            "atomic_since": intention.atomic and intention.atomic_since,
-            "wait": intention.wait and intention.wait.to_row(out),
-            "outcome": intention.outcome and _ending_row(intention.outcome, out),
-            "approved": intention.approved and out.term(intention.approved),
-            "expected": intention.expected and out.term(intention.expected),
-            "heard": out.all(intention.heard),
-        }
-        row.update(filter(itemgetter(1), extras.items()))
+        if intention.priority:
+            row["priority"] = intention.priority
+        if intention.turn:
+            row["turn"] = intention.turn
+        if intention.suspended:
+            row["suspended"] = intention.suspended
+        if not intention.independent:
+            row["dependent"] = True
+        if intention.queue_position:
+            row["place"] = intention.queue_position
+        if intention.reflex_steps:
+            row["reflex_steps"] = intention.reflex_steps
+        if intention.atomic and intention.atomic_since:
+            row["atomic_since"] = intention.atomic_since
+        if intention.wait:
+            row["wait"] = intention.wait.to_row(out)
+        if intention.outcome:
+            row["outcome"] = _ending_row(intention.outcome, out)
+        if intention.approved:
+            row["approved"] = out.term(intention.approved)
+        if intention.expected:
+            row["expected"] = out.term(intention.expected)
+        if intention.heard:
+            row["heard"] = out.all(intention.heard)
         return out.text(row)
 
     def _frame_row(self, frame: Frame, out: Encoder) -> Row:
