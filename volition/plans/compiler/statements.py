@@ -20,7 +20,7 @@ from typing import Final
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.conditions import COMPARISONS, is_atom
 from volition.plans.compiler.emitter import is_annotated
-from volition.plans.compiler.subqueries import Subqueries
+from volition.plans.compiler.subqueries import Subqueries, is_aggregate
 from volition.terms.model import (
     FALSE,
     HEADROOM,
@@ -373,7 +373,9 @@ def _internal_action(out: Body, action: Struct) -> None:
     out.resolve_slots(new)
     if not is_apart:
         out.line("return m.proceed()")
-    if found:  # The variables that only the formula has are still free, and may have no slot.
+    if call and is_aggregate(call):
+        # The formula's own variables are still free, and may have no slot. That goes for the
+        # solver's form too, since the frame may have been stored before ``tools.py`` changed.
         out.seen.difference_update(set(new).difference(variables(action.args[-1])))
 
 

@@ -82,7 +82,7 @@ class Subqueries(Conditions):
 
     def aggregate_of(self, call: BoundCall, args: tuple[Term, ...]) -> str | None:
         """As ``aggregate``, if the built-in is one. The last of ``args`` is the formula."""
-        if call.builtin.name not in RESULTS or not call.builtin.pure:  # An author's never is.
+        if not is_aggregate(call):
             return None
         return self.aggregate(call.builtin.name, args[0] if args[1:] else 0, args[-1])
 
@@ -113,3 +113,8 @@ class Subqueries(Conditions):
         self.seen.difference_update(own)
         self.assign(target, found)
         return True
+
+
+def is_aggregate(call: BoundCall) -> bool:
+    """Whether it is our own ``.findall``, ``.setof`` or ``.count``. An author's is never pure."""
+    return call.builtin.name in RESULTS and call.builtin.pure
