@@ -70,6 +70,13 @@ def test_a_low_limit_on_steps_still_allows_one_pass_over_large_terms():
     assert ask(formula, limit=100) == [max(NUMBERS)]
 
 
+@pytest.mark.parametrize("count", [1, 32, 33, 39, 40, 41])
+def test_the_length_of_a_list_counts_each_item_whatever_it_ends_in(count):
+    items = ", ".join(["f(1)"] * count)
+    for end, more in (("[]", 0), ("_", 0), ("T", 9)):
+        assert ask(f"T = {[0] * 9} & .length([{items} | {end}], X)") == [count + more]
+
+
 def test_a_built_in_pays_only_for_the_part_of_a_term_that_it_reads():
     quick = ".nth(1, List, _) & List \\== [] & List \\== [x | List] & .map.get(Map, 0, X)"
     assert ask(f".range(_, 1, 3000) & {quick}", limit=20_000) == [1] * 3000

@@ -9,6 +9,7 @@ when they are equal, which is what indexes and compiled plans rely on.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, Final, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -378,13 +379,27 @@ def split_list(term: Term) -> tuple[list[Term], Term]:
     if type(term) is Var:
         term = deref(term)
     while type(term) is Cons:
-        items.append(term.head)
-        term = term.tail
+        while type(term) is Cons:  # Few tails are variables, so each cell is spared that test.
+            items.append(term.head)
+            term = term.tail
         if type(term) is Var:
             term = deref(term)
     if len(items) > SMALL:
         charge(len(items))
     return items, term
+
+
+def count_items(cell: Cons) -> int:
+    """A list's length. A rule may ask for it at each level, so a long list is passed in strides."""
+    count = 0
+    rest: Any = cell
+    if cell.size > SMALL:
+        with suppress(AttributeError):  # Only a cell has a ``tail``.
+            while True:
+                rest = rest.tail.tail.tail.tail.tail.tail.tail.tail
+                count += 8
+        charge(count)
+    return count + len(split_list(rest)[0])
 
 
 TRUE: Final = struct("true")

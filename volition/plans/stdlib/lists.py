@@ -18,6 +18,7 @@ from volition.terms.model import (
     Term,
     Var,
     atom_name,
+    count_items,
     deref,
     is_constant,
     make_list,
@@ -81,6 +82,8 @@ def member(item: Term, whole: Term) -> Outcome:
 def length_of(whole: Term) -> int:
     if isinstance(whole, Collection):
         return len(whole.entries)
+    if type(whole) is Cons:
+        return count_items(whole)
     return len(whole if isinstance(whole, str) else items_of(whole))
 
 
