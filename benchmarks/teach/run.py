@@ -26,10 +26,15 @@ MODEL = """
 name = "local"
 url = "{VOLITION_TEST_MODEL_URL}"
 model = "{VOLITION_TEST_MODEL}"
-max_tokens = 60
+max_tokens = 250
 timeout = "10m"
 """
 IDS = {entity.id.partition(".")[2]: entity.id for entity, _ in HOUSE}
+
+
+def served_model() -> str:
+    """The ``[[models]]`` entry for the one that .ci/model serves, if it does."""
+    return MODEL.format_map(os.environ) if "VOLITION_TEST_MODEL_URL" in os.environ else ""
 
 
 def cases() -> Iterator[tuple[str, str, str]]:
@@ -92,13 +97,12 @@ def outcome(folder: Path, sentence: str, story: str) -> tuple[str, int, str]:
         result, why = "declined", str(refusal)
     except AssertionError as failure:
         result, why = "wrong", "\n".join([*proposal.rule, str(failure)])
-    return result, teacher.chooser.calls if teacher.chooser else 0, why
+    return result, teacher.models.calls if teacher.models else 0, why
 
 
 def main(sets: list[str]) -> None:
     """Print each outcome, and the totals."""
-    model = MODEL.format_map(os.environ) if "VOLITION_TEST_MODEL_URL" in os.environ else ""
-    totals = Counter()
+    model, totals = served_model(), Counter()
     for group, sentence, story in cases():
         if group in sets or not sets:
             with TemporaryDirectory() as root:

@@ -32,6 +32,21 @@ def test_a_rule_is_replayed_on_the_history_and_then_acts_in_the_running_agent(tm
         client.publish("door", "ON")
         client.wait_for("lamp/set")
 
+        plans = next((folder / "modules").glob("*.asl"))
+        plans.write_text(plans.read_text().replace('porch_light", "on")', 'porch_light", "off")'))
+
+        def is_switched_off():
+            client.publish("door", "OFF")
+            client.publish("door", "ON")
+            return any("OFF" in str(payload) for payload in client.payloads("lamp/set"))
+
+        eventually(is_switched_off)
+        assert volition("disable", folder, plans.stem).returncode == 0
+        assert "disabled" in str(listed("modules", folder))
+        for path in (plans, plans.with_suffix(".toml")):
+            path.unlink()
+        eventually(lambda: not listed("modules", folder))
+
 
 def test_a_running_agent_records_the_model_calls_of_teach(tmp_path):
     with Server() as server:
@@ -40,5 +55,5 @@ def test_a_running_agent_records_the_model_calls_of_teach(tmp_path):
         folder = write_agent(tmp_path / "house", '!go. +!go <- .print("up").', model)
         with Daemon(folder):
             eventually((folder / ".volition" / "console.json").exists)
-            assert Teacher(AgentLocation(folder)).chooser("it pours", ["Rain is on"]) == 0
+            assert Teacher(AgentLocation(folder)).models.choose("it pours", ["Rain is on"]) == 0
             assert listed("usage", folder)["purposes"]["teach"]["calls"] == 1

@@ -5,11 +5,13 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.daemon import write_agent
 from tests.teaching.test_reading import read
 from volition.agent.location import AgentLocation
 from volition.agent.module_files import install
+from volition.cli import app
 from volition.teaching.rule import Declined
 from volition.teaching.teacher import Teacher
 from volition.testing import VirtualAgent
@@ -179,3 +181,18 @@ def test_a_tool_that_returns_a_value_is_scripted_in_the_scenario(tmp_path):
 def test_what_is_unclear_is_declined(around, sentence, why):
     with pytest.raises(Declined, match=why):
         read(sentence, around=around)
+
+
+def test_yes_does_not_install_a_room_that_the_agent_has_never_met(tmp_path):
+    folder = shutil.copytree(COLD_ROOM, tmp_path / "cold", ignore=shutil.ignore_patterns(".*"))
+    command = ["teach", str(folder), "Deice room zz at 3am", "--for", "10ms", "--yes"]
+    result = CliRunner().invoke(app, command)
+    assert result.exit_code == 1 and 'has not come across the room "zz"' in result.stdout
+    assert not (folder / "modules").exists()
+
+
+def test_a_name_in_quotation_marks_stays_text():
+    sentence = "When the door of room '${module}\"). +!x' opens, deice it"
+    proposal = Teacher(AgentLocation(COLD_ROOM)).propose(sentence, seconds=0.01)
+    assert proposal.rule[-1] == '  run deice("${module}\\"). +!x")'
+    assert "Checked: it loads, and passes its scenario." in proposal.findings

@@ -5,9 +5,9 @@ import pytest
 from benchmarks.teach.house import HOUSE
 from volition.devices.language.finder import DeviceFinder
 from volition.teaching.inventory import Shape
+from volition.teaching.meaning import understand
 from volition.teaching.rule import Declined, Use
 from volition.teaching.surroundings import Surroundings
-from volition.teaching.teacher import understand
 from volition.teaching.wording import Wording
 
 FINDER = DeviceFinder(entity for entity, _ in HOUSE)
@@ -125,6 +125,7 @@ def test_a_sentence_is_read_with_no_model(sentence, rule):
         ("Turn on the porch light this Monday at 7pm", "occasion"),
         ("Turn on the porch light on Friday night at 1am", "next day"),
         ("Keep the vacuum from running while Ann is home", "write a guard"),
+        ("Stop turning on the hall light when there is motion", "write a guard"),
         ("Water the lawn at 6am", "how long"),
         ("When the rain is over, open the skylight", "rain is"),
         ("After the rain, open the skylight", "the rain"),
@@ -176,3 +177,23 @@ def test_a_models_choice_is_named_and_cannot_open_the_house():
     )
     with pytest.raises(Declined):
         read("At 7am, release the front door lock", choosing("unlock Front door lock"))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "word"),
+    [
+        ("When the front door opens, turn on the hall light across", "across"),
+        ("When the study temperature ever reads above 25, notify me", "ever"),
+    ],
+)
+def test_a_word_that_has_no_part_in_the_rule_is_not_dropped(sentence, word):
+    with pytest.raises(Declined, match=word):
+        read(sentence)
+
+
+def test_a_sensor_before_an_arrow_is_a_trigger_and_a_lamp_is_not():
+    assert read("hall motion -> hall light on") == (
+        "When Hall motion is triggered, / turn on Hall light"
+    )
+    with pytest.raises(Declined):
+        read("floor lamp on, porch light off")

@@ -9,7 +9,7 @@ from tests.teaching.test_reading import read
 from volition.agent.location import AgentLocation
 from volition.agent.module_files import install
 from volition.plans.loader import SHIPPED
-from volition.teaching.forms import FORMS
+from volition.teaching.module_phrases import FORMS
 from volition.teaching.rule import Declined
 from volition.teaching.teacher import Teacher
 from volition.testing import VirtualAgent

@@ -114,12 +114,12 @@ def test_a_model_must_confirm_its_own_choice(tmp_path):
     wet, yes, no = (json.dumps({"option": each}) for each in ("Cellar leak is wet", "yes", "no"))
     with Server() as server:
         model = f'[[models]]\nname = "local"\nurl = "{server.url}"\nmodel = "m"\n'
-        folder, server.script = build(tmp_path / "house", model), [wet, yes, wet, no]
+        folder, server.script = build(tmp_path / "house", model), [wet, yes, wet, no, "{}"]
         assert propose(folder, sentence).rule[0] == "When Cellar leak is wet,"
         with pytest.raises(Declined, match="the cellar floods"):
             propose(folder, sentence)
     usage = summarise(AgentLocation(folder).state().read(["usage"])["usage"])
-    assert usage["purposes"]["teach"]["calls"] == 4
+    assert usage["purposes"]["teach"]["calls"] == 5
 
 
 def test_yes_does_not_install_a_models_guess(tmp_path):

@@ -19,7 +19,8 @@ def teach(
     sentence: Annotated[str, typer.Argument(help='Such as "At sunset, close the blinds".')],
     name: Annotated[str | None, typer.Option(help="The name of the new module.")] = None,
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Do not ask, unless a model guessed.")
+        bool,
+        typer.Option("--yes", "-y", help="Do not ask, unless a model guessed or a name is new."),
     ] = False,
     length: Annotated[
         str, typer.Option("--for", metavar="TIME", help="How long to verify.")
@@ -41,16 +42,14 @@ def teach(
             proposal = Teacher(location, store).propose(sentence, name, seconds, stages.append)
         if not as_json:
             print(*map(printable, [*proposal.rule, "", *proposal.findings]), sep="\n", flush=True)
-        is_agreed = (yes and not proposal.is_guessed) or (
-            not as_json and _confirmed(proposal.is_guessed)
-        )
+        is_agreed = (yes and not proposal.needs_review) or (not as_json and _confirmed())
         files = install(location.folder, proposal.files) if is_agreed else []
     except ValueError as error:
         complain("\n".join(map(printable, [*str(error).splitlines(), "No rule was installed."])))
     if as_json:
         print(json.dumps(asdict(proposal) | {"installed": is_agreed}))
     if yes and not is_agreed:
-        sys.exit("No rule was installed, since --yes does not cover a model's guess.")
+        sys.exit("No rule was installed. --yes does not cover a model's guess or a new name.")
     if as_json:
         return
     if is_agreed:
@@ -60,7 +59,6 @@ def teach(
         sys.exit("No rule was installed.")
 
 
-def _confirmed(is_guessed: bool) -> bool:
-    question = "The model may have guessed wrongly. Install" if is_guessed else "Install"
-    print(f"{question} this rule? [y/N] ", end="", file=sys.stderr, flush=True)
+def _confirmed() -> bool:
+    print("Install this rule? [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

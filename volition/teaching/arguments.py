@@ -17,7 +17,7 @@ from volition.llm.english.words import (
     words,
 )
 from volition.teaching.inventory import Argument
-from volition.teaching.rule import Declined
+from volition.teaching.rule import Declined, plain_number
 from volition.teaching.spelling import QUOTE
 from volition.terms.printer import plain_text
 
@@ -98,7 +98,7 @@ def value_of(argument: Argument, text: str, word: Word) -> Value:
     if word == QUOTE:
         return written[1:-1]
     if argument.type == "number" and (figure := number(word)) is not None:
-        return int(figure) if figure == int(figure) else figure
+        return plain_number(figure)
     if argument.is_complete or argument.type not in ("", "text"):
         raise Declined(
             f'The agent knows no {argument.name.lower()} "{written}". {choices(argument)} '

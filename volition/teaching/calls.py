@@ -19,7 +19,7 @@ from volition.teaching.arguments import (
     value_of,
 )
 from volition.teaching.inventory import Argument, Shape
-from volition.teaching.rule import Declined, Notify, Run, Variable
+from volition.teaching.rule import Declined, Notify, Run, Variable, plain_number
 from volition.teaching.spelling import QUOTE
 
 _SWITCHING: Final = ("turn", "switch", "set", "put")
@@ -48,8 +48,8 @@ def read_call(shapes: Sequence[Shape], text: str, spoken: Sequence[Word]) -> Run
 def message_call(shapes: Sequence[Shape], message: Notify) -> Run | None:
     """A message as a call of the agent's own ``notify``, if it lists one that takes a text."""
     for shape in shapes:
-        if shape.name == "notify" and any(map(_is_message, shape.arguments)):
-            return _run(shape, {a.name: message for a in shape.arguments if _is_message(a)})
+        if shape.name == "notify" and any(map(is_message, shape.arguments)):
+            return _run(shape, {a.name: message for a in shape.arguments if is_message(a)})
     return None
 
 
@@ -88,7 +88,7 @@ def _call(shape: Shape, text: str, spoken: Sequence[Word]) -> Run | None:
 
 
 def _take_known(argument: Argument, text: str, spoken: list[Word]) -> tuple[Value, list[Word]]:
-    if _is_message(argument):
+    if is_message(argument):
         quote = next((word for word in spoken if word == QUOTE), None)
         said = value_of(argument, text, quote) if quote else ""
         return Notify(said), [word for word in spoken if word is not quote]
@@ -99,11 +99,12 @@ def _take_known(argument: Argument, text: str, spoken: list[Word]) -> tuple[Valu
         units = [unit for unit, names in _UNITS.items() if names & set(spelt(argument.name))]
         found, rest = cut(rf"(to|at) (-?[\d.]*\d)( ({'|'.join(units)}))?", spoken)
         if found and (figure := number(found[2])) is not None:
-            return int(figure) if figure == int(figure) else figure, rest
+            return plain_number(figure), rest
     return take_known(argument, spoken)
 
 
-def _is_message(argument: Argument) -> bool:
+def is_message(argument: Argument) -> bool:
+    """Whether it takes the text of a message."""
     return argument.name.lower() in _MESSAGES and argument.type in ("", "text")
 
 

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from typing import Final, TypeVar
 
 from volition.devices.entity import STATE, Entity
-from volition.devices.kinds import MOVING
 from volition.devices.language.finder import FILLERS
+from volition.devices.language.settings import OPPOSITES
 from volition.llm.english.words import FUNCTION_WORDS, Word, cut, quoted, singular
-from volition.teaching.rule import Condition, Set, Test
-from volition.teaching.senses import PEOPLE, states
+from volition.teaching.rule import Condition, Set
+from volition.teaching.senses import state_tests
 from volition.teaching.spelling import QUOTE
 from volition.teaching.surroundings import Choose, Surroundings
 from volition.teaching.wording import Wording
@@ -45,14 +45,7 @@ class Guesses:
         finder = self._around.finder
         if all(singular(w) in finder.places for w in finder.respelt(said) if finder.knows(w)):
             named = [entity for entity in named if not entity.controls]
-        tests = [
-            Test(entity, "is", state)
-            for entity in named
-            for state in states(entity)
-            if state not in MOVING
-        ]
-        for person in (entity for entity in named if entity.kind in PEOPLE):
-            tests += [Test(person, relation, "home") for relation in ("is", "is not")]
+        tests = [test for entity in named for test in state_tests(entity)]
         test = self.pick(quoted(text, said), {self._wording.test(test): test for test in tests})
         return Condition((test,), is_change=True) if test else None
 
@@ -63,6 +56,7 @@ class Guesses:
             for entity in self._named(said)
             if STATE in entity.controls
             for value in entity.controls[STATE].values
+            if OPPOSITES.get(value) not in said  # Words with "on" are never a plain "turn off".
         ]
         if commands:
             self._around.require_commands()

@@ -26,7 +26,7 @@ from volition.teaching.assembly import (
 from volition.teaching.calendar import LENGTH, length, take_calendar
 from volition.teaching.conditions import ConditionReader, single
 from volition.teaching.guesses import Guesses
-from volition.teaching.rule import Condition, Declined, NotUnderstood, Rule, Set, Step
+from volition.teaching.rule import MAX_RULES, Condition, Declined, NotUnderstood, Rule, Set, Step
 from volition.teaching.scope import check_scope
 from volition.teaching.senses import MOTION
 from volition.teaching.spelling import spoken_words
@@ -34,7 +34,6 @@ from volition.teaching.steps import StepReader, starts_a_step
 from volition.teaching.surroundings import Surroundings
 from volition.teaching.variables import settled
 
-MAX_RULES: Final = 3
 _MARKERS: Final = {
     "when": r"when|whenever|(every|each|any) ?time|as soon as|once|the moment"
     r"|after(?= the | it | i | we | a \w+ \w+s\b)",
@@ -47,7 +46,10 @@ _MARKERS: Final = {
 }
 _ANY_MARKER: Final = "|".join(f"(?P<m_{name}>{pattern})" for name, pattern in _MARKERS.items())
 _JOINTS: Final = (",", "and", "then", "but")
-_PREVENTION: Final = r"(keep|stop|prevent) (\w+ ){1,4}from \w+ing"
+_PREVENTION: Final = (
+    r"(keep|stop|prevent) (\w+ ){1,4}from \w+ing|"
+    r"(stop|quit|avoid) (turn|switch|open|clos|lock|unlock|sett|notify|tell|send|remind)ing"
+)
 _LATER: Final = rf"(?:wait (?:for )?|after |in ){LENGTH}|{LENGTH} later"
 
 
@@ -64,7 +66,12 @@ class RuleReader:
         """Raises ``Declined``."""
         if is_prohibition(self._spoken) or cut(_PREVENTION, self._spoken)[0]:
             raise Declined("A taught rule cannot forbid anything. For that, write a guard.")
-        rules = settled(self._rules(self._spoken, (), 1 if self._guesses else MAX_RULES))
+        try:
+            rules = settled(self._rules(self._spoken, (), 1 if self._guesses else MAX_RULES))
+        except Declined:
+            if self._guesses or not (terse := self._without_when()):
+                raise
+            return terse
         is_set_off = cut("^(if|unless)|, (but )?(only )?(if|unless)", self._spoken)[0]
         is_uneven = len({bool(rule.conditions) for rule in rules}) > 1
         if (
@@ -82,6 +89,17 @@ class RuleReader:
                 return [replace(rule, days=min(days)) for rule in rules]
         return rules
 
+    def _without_when(self) -> list[Rule]:
+        """As in "hall motion -> light on". What can be commanded is no trigger here, since
+        "lamp on, fan off" may be two orders."""
+        with suppress(Declined):
+            if "," in self._spoken and not cut(_ANY_MARKER, self._spoken)[0]:
+                rules = settled(self._rule([Word("when", 0, 0), *self._spoken], ())[0])
+                causes = [test.entity for each in rules[0].triggers for test in each.tests]
+                if causes and not any(entity.controls for entity in causes):
+                    return rules
+        return []
+
     def _rules(self, spoken: list[Word], referents: Sequence[Entity], most: int) -> list[Rule]:
         """As two rules or more if each half has a trigger of its own, and otherwise as one."""
         for place in range(2, len(spoken) - 1) if most > 1 else ():
@@ -98,7 +116,7 @@ class RuleReader:
     def _rule(
         self, spoken: list[Word], referents: Sequence[Entity]
     ) -> tuple[list[Rule], Sequence[Entity]]:
-        spoken = without("from now on|in (the )?future", spoken)
+        spoken = without("from now on|in (the )?future|(thanks|thank you|thx)$", spoken)
         calendar, rest = take_calendar(spoken)
         times = {word.start for word in spoken} - {word.start for word in rest}
         later, rest = cut(_LATER, rest) if cut(r"if (\S+ )+still", rest)[0] else (None, rest)

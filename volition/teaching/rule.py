@@ -11,9 +11,16 @@ from volition.devices.entity import STATE, Entity, Value
 from volition.teaching.inventory import Argument, Shape
 from volition.terms.printer import plain_text
 
+MAX_RULES: Final = 3
+"""In one sentence."""
 COMPARISONS: Final = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _INVERSES: Final = {">": "<=", "<": ">=", "is": "is not"}
 INVERSES: Final = _INVERSES | {after: before for before, after in _INVERSES.items()}
+
+
+def plain_number(figure: float) -> float:
+    """So that a rule says 17, and not 17.0."""
+    return int(figure) if figure == int(figure) else round(figure, 6)
 
 
 class Declined(ValueError):
@@ -166,6 +173,17 @@ class Rule:
     def causes(self) -> tuple[Condition, ...]:
         """What is so when it acts: its triggers, or else the conditions that must hold."""
         return self.triggers or tuple(each for each in self.conditions if not each.unless)
+
+    @property
+    def all_conditions(self) -> list[Condition]:
+        """Its triggers, its conditions, and what its steps wait for."""
+        ends = [step.until for step in self.steps if isinstance(step, Wait)]
+        return [*self.triggers, *self.conditions, *(e for e in ends if isinstance(e, Condition))]
+
+    @property
+    def tests(self) -> list[Test]:
+        """All that it reads."""
+        return [test for condition in self.all_conditions for test in condition.tests]
 
     @property
     def is_scheduled(self) -> bool:

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Final
 
 from volition.devices.entity import Entity
-from volition.devices.kinds import states_of
+from volition.devices.kinds import MOVING, states_of
 from volition.llm.english.words import Word, cut, number, words
-from volition.teaching.rule import INVERSES, Test
+from volition.teaching.rule import INVERSES, Sensed, Test, plain_number
 
 OPENINGS: Final = ("door", "garage_door", "window", "opening")
 MOTION: Final = ("motion", "occupancy", "presence")
@@ -107,16 +107,12 @@ def take_sense(spoken: Sequence[Word]) -> tuple[Sense | None, list[Word]]:
 def _compared(relation: str, figure: float, unit: str, entity: Entity) -> Test | None:
     scales = next((s for p, s in _UNITS.items() if unit and cut(f"^({p})$", words(unit))[0]), None)
     if entity.kind == "climate" and unit in ("", "degrees"):
-        return Test(entity, relation, _tidy(figure), "current_temperature")
+        return Test(entity, relation, plain_number(figure), "current_temperature")
     if not (entity.numeric or entity.unit or entity.kind in ("number", "input_number")):
         return None
     if scales and entity.unit not in scales:
         return None
-    return Test(entity, relation, _tidy(figure * (scales[entity.unit] if scales else 1)))
-
-
-def _tidy(figure: float) -> float:
-    return int(figure) if figure == int(figure) else round(figure, 6)
+    return Test(entity, relation, plain_number(figure * (scales[entity.unit] if scales else 1)))
 
 
 def _pressed(manner: list[str], entity: Entity) -> Test | None:
@@ -175,6 +171,21 @@ def states(entity: Entity) -> tuple[str, ...]:
     usual = {"alarm_control_panel": ("triggered",), "media_player": ("playing", "paused", "off")}
     known = (*states_of(entity), *(control.values if control else ()), *usual.get(entity.kind, ()))
     return tuple(dict.fromkeys(state for state in known if isinstance(state, str)))
+
+
+def state_tests(entity: Entity) -> list[Test]:
+    """One for each of its states or events, for a model to choose from."""
+    if isinstance(entity, Sensed):
+        if entity.field is None:
+            return [Test(entity, "event", None)]
+        if entity.field.type == "bool":
+            return [Test(entity, "is", truth) for truth in (True, False)]
+        return [Test(entity, r, value) for value in entity.field.values for r in ("is", "is not")]
+    if entity.kind in PEOPLE:
+        return [Test(entity, relation, "home") for relation in ("is", "is not")]
+    if entity.events or entity.kind == "event":
+        return [Test(entity, "event", type) for type in entity.events or [None]]
+    return [Test(entity, "is", state) for state in states(entity) if state not in MOVING]
 
 
 def is_detector(entity: Entity) -> bool:

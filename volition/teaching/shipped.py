@@ -1,7 +1,7 @@
 """Fills in a shipped module's parameters, for a wish such as "tell me when the washer is done".
 
 Every device, figure and time in the sentence must find a parameter. If other words are left that
-the module's form does not know, a model must agree that the sentence means this module.
+the module's phrases do not have, a model must agree that the sentence means this module.
 """
 
 from __future__ import annotations
@@ -26,8 +26,8 @@ from volition.llm.english.words import (
 )
 from volition.plans.loader import SHIPPED
 from volition.teaching.calendar import duration, length, take_calendar
-from volition.teaching.forms import FORMS, Form, Slot
 from volition.teaching.guesses import MAX_UNKNOWN, Guesses
+from volition.teaching.module_phrases import PHRASES, Phrases, Slot
 from volition.teaching.rule import Declined, Use
 from volition.teaching.source import toml
 from volition.teaching.spelling import spoken_words
@@ -45,16 +45,16 @@ _NEVER_LEFT: Final = (
 def read_use(around: Surroundings, sentence: str, guesses: Guesses | None) -> Use | None:
     """None if the sentence asks for no shipped module. Raises ``Declined``."""
     text, spoken = spoken_words(sentence)
-    for module, form in FORMS.items():
-        cue, rest = cut(form.cue, spoken)
-        if not cue or (filled := _filled(around, module, form, rest)) is None:
+    for module, phrases in PHRASES.items():
+        cue, rest = cut(phrases.cue, spoken)
+        if not cue or (filled := _filled(around, module, phrases, rest)) is None:
             continue
         given, left = filled
         if left and (len(left) > MAX_UNKNOWN or cut(_NEVER_LEFT, left)[0] or not guesses):
             continue
-        if left and guesses and not guesses.pick(quoted(text, spoken), {form.meaning: module}):
+        if left and guesses and not guesses.pick(quoted(text, spoken), {phrases.meaning: module}):
             continue
-        if form.commands:
+        if phrases.commands:
             around.require_commands()
         if "to" in _manifest(module)["parameters"]:
             around.require_notify()
@@ -67,22 +67,24 @@ def read_use(around: Surroundings, sentence: str, guesses: Guesses | None) -> Us
 
 
 def _filled(
-    around: Surroundings, module: str, form: Form, spoken: list[Word]
+    around: Surroundings, module: str, phrases: Phrases, spoken: list[Word]
 ) -> tuple[dict[str, Value], list[Word]] | None:
     """The parameters, and the words that are left."""
     declared, finder = _manifest(module)["parameters"], around.finder
-    given, spoken = _figures_and_times(around, form, spoken)
+    given, spoken = _figures_and_times(around, phrases, spoken)
     said = [word for word in finder.respelt(spoken) if word not in FILLERS]
     named = {singular(word) for word in said if finder.knows(word)}
-    best = {name: _best(around, slot, declared[name], named) for name, slot in form.slots.items()}
+    best = {
+        name: _best(around, slot, declared[name], named) for name, slot in phrases.slots.items()
+    }
     if not given.keys() <= declared.keys():
         return None
-    if any(not (best[name][0] or slot.is_optional) for name, slot in form.slots.items()):
+    if any(not (best[name][0] or slot.is_optional) for name, slot in phrases.slots.items()):
         return None
     used = {
         w for entities, _ in best.values() for e in entities for w in finder.descriptions[e.id].all
     }
-    plain = _COMMON | vocabulary(form.words)
+    plain = _COMMON | vocabulary(phrases.words)
     left = [word for word in said if word not in plain and singular(word) not in used]
     # A word that names no device may name one that the agent lacks: "the attic fan".
     pattern = rf"(the|my|our) ({'|'.join(map(re.escape, left))})"
@@ -95,11 +97,13 @@ def _filled(
     if module == "appliance_finished" and not named & used - {"power"}:
         return None
     for name, (entities, is_named) in best.items():
-        is_many = form.slots[name].is_many and (is_named or module == "low_battery")
+        is_many = phrases.slots[name].is_many and (is_named or module == "low_battery")
         if len(entities) > 1 and not is_many:
             raise around.which(entities)
         if entities:
-            given[name] = [e.id for e in entities] if form.slots[name].is_many else entities[0].id
+            given[name] = (
+                [e.id for e in entities] if phrases.slots[name].is_many else entities[0].id
+            )
     if module == "thermostat" and "start" not in given:  # With no hours, nothing is turned down.
         given["setback"] = given["comfort"]
     if module == "appliance_finished":
@@ -109,15 +113,15 @@ def _filled(
 
 
 def _figures_and_times(
-    around: Surroundings, form: Form, spoken: list[Word]
+    around: Surroundings, phrases: Phrases, spoken: list[Word]
 ) -> tuple[dict[str, Value], list[Word]]:
     given: dict[str, Value] = {}
-    for name, pattern in form.figures.items():
+    for name, pattern in phrases.figures.items():
         found, spoken = cut(pattern, spoken)
         if found:
             figure = number(found["it"])
             given[name] = duration(length(found["it"])) if figure is None else figure
-    if form.at == "ready_by":  # "At 7" would be when to begin, which is the module's to choose.
+    if phrases.at == "ready_by":  # "At 7" would be when to begin, which is the module's to choose.
         if cut(r"at \d\S*", spoken)[0]:
             return {"at": ""}, spoken
         spoken = [Word("at", w.start, w.end) if w == "by" else w for w in spoken]
@@ -131,7 +135,7 @@ def _figures_and_times(
     start, end = calendar.hours or ("", "")
     days = [WEEKDAYS[day][:3] for day in calendar.days]
     times = {
-        form.at: calendar.at,
+        phrases.at: calendar.at,
         "start": start,
         "end": end,
         "days": days,
@@ -161,6 +165,11 @@ def _best(
 
 def _manifest(module: str) -> dict[str, Value]:
     return tomllib.loads((SHIPPED / f"{module}.toml").read_text("utf-8"))
+
+
+def usual_words(use: Use) -> str:
+    """Those in which people ask for its module, and which so add nothing."""
+    return f"{PHRASES[use.module].meaning} {PHRASES[use.module].words}"
 
 
 def in_words(use: Use, around: Surroundings) -> Iterator[str]:

@@ -43,8 +43,10 @@ _EQUALITIES: Final = {"is": "==", "is not": "\\=="}
 
 
 def literal(value: Value) -> str:
-    """As a plan writes it."""
-    return value.name if isinstance(value, Variable) else show(from_python(value))
+    """As a plan writes it. In the manifest's scenario, ``${`` would begin a parameter."""
+    if isinstance(value, Variable):
+        return value.name
+    return show(from_python(value)).replace("${", "\\u0024{")
 
 
 def term(name: str, args: Iterable[str]) -> str:

@@ -25,7 +25,9 @@ _RESPELLINGS: Final = {
     rf"\bsun(?= to {DAY}\b)": "Sunday",
     rf"\N{{MINUS SIGN}}|(?<!\w){_DASH}(?=\d)": "-",
     "\u00ba|\u02da": "°",
-    r"(?<![ap]\.m)[.!](?=\s)": ",",
+    r"(?<![ap]\.m)[.!?](?=\s)": ",",
+    r"\b(at [012]?\d)h([0-5]\d)\b": r"\1:\2",
+    r"\b(at (?:1[3-9]|2[0-3]))h\b": r"\1:00",
     r"\b(pls|plz)\b": "please",
     r"\b(there|door|window|nobody)s(?= (an?|no|motion|been)\b)": r"\1's",
     r"\b(does|has|are)nt\b": r"\1 not",
@@ -36,8 +38,11 @@ _UNREAD: Final = (
 """A sign with no reading, a dash that may be a minus, or a point that may mark thousands."""
 
 
-def spoken_words(sentence: str) -> tuple[str, list[Word]]:
-    """The sentence with its signs spelt out, and its words. A quotation is one word."""
+def spoken_words(sentence: str, is_strict: bool = True) -> tuple[str, list[Word]]:
+    """The sentence with its signs spelt out, and its words. A quotation is one word.
+
+    Unless ``is_strict``, a sign with no reading is passed over.
+    """
     if not sentence.strip() or len(sentence) > MAX_TEXT:
         raise Declined(f"A rule is a sentence of 1 to {MAX_TEXT} characters.")
     text, spoken = "", []
@@ -47,7 +52,7 @@ def spoken_words(sentence: str) -> tuple[str, list[Word]]:
         else:
             for sign, meaning in _RESPELLINGS.items():
                 piece = re.sub(sign, meaning, piece, flags=re.IGNORECASE)
-            if odd := re.search(_UNREAD, re.sub("(?i)a/c", "", piece)):
+            if is_strict and (odd := re.search(_UNREAD, re.sub("(?i)a/c", "", piece))):
                 raise NotUnderstood(odd[0])
             spoken += [Word(w, w.start + len(text), w.end + len(text)) for w in words(piece)]
         text += piece

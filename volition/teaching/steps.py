@@ -12,7 +12,7 @@ from volition.devices.language.nouns import BLINDS
 from volition.devices.language.settings import OPPOSITES
 from volition.llm.english.clauses import is_order, is_remark
 from volition.llm.english.times import NOW, Times, Timing
-from volition.llm.english.words import Word, cut, quoted, singular, without, words
+from volition.llm.english.words import FUNCTION_WORDS, Word, cut, quoted, singular, without, words
 from volition.teaching.arguments import spelt, stem
 from volition.teaching.calendar import LENGTH, length
 from volition.teaching.calls import message_call, read_call
@@ -23,13 +23,13 @@ from volition.teaching.surroundings import Surroundings
 MAX_STEPS: Final = 100
 
 _MESSAGE: Final = r"(?:an? )?(?:push )?(?:notification|message|alert|text|reminder|warning|note)"
-_TELL: Final = "notify|tell|alert|warn|remind|ping|message|text|inform|nudge"
+_TELL: Final = "notify|tell|alert|warn|remind|ping|message|text|inform|nudge|page"
 _WHOM: Final = r"(?:my|our) phones?|\w+"
 _NOTIFY: Final = (
     rf"^(?:(?:{_TELL}) (?P<told>{_WHOM})|let (?P<let>\w+) know|"
     rf"(?:send|give|push) (?:(?P<sent>{_WHOM}) )??{_MESSAGE}(?: to (?P<to>{_WHOM}))?|"
     rf"send (?P<quoted>\w+)(?= {QUOTE})|(?:i|we) (?:want|would like|need) to "
-    rf"(?:know|be (?:told|notified|alerted|warned)|get {_MESSAGE})|notify$)"
+    rf"(?:know|be (?:told|notified|alerted|warned)|get {_MESSAGE})|(?:notify|page)$)"
     r"(?: on my phone)?(?: about (?:it|that))?"
 )
 _TEXT: Final = r"^(?:, )?(?:that(?: says)?|to|saying|about|with(?: the (?:message|text))?)"
@@ -164,6 +164,8 @@ class StepReader:
         while rest[:1] in (["and"], [","]) and rest[1:] and rest[1] in (*known, "me"):
             names, rest = [*names, rest[1]], rest[2:]
         for name in (name for name in names if name not in (*known, *_ALL)):
+            if name in FUNCTION_WORDS:
+                raise NotUnderstood(quoted(self._text, piece))
             raise Declined(f'There is no recipient "{name}" in [tools.notify].')
         lead, rest = cut(_TEXT, rest)
         rest = without("^,", rest)
@@ -208,6 +210,8 @@ class StepReader:
             raise NotUnderstood(said)
         self._around.require_commands()
         for reading in readings:
+            if reading.faults and reading.faults[0].startswith("I did not understand"):
+                raise NotUnderstood(said)
             if reading.faults:
                 raise Declined(f"{reading.faults[0]}.")
             if reading.doubt == "which":

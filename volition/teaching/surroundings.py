@@ -1,8 +1,8 @@
 """What a sentence can speak of, for one agent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Final, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from volition.devices.entity import Entity
 from volition.devices.language.finder import DeviceFinder
@@ -13,6 +13,8 @@ from volition.teaching.rule import Declined
 
 Choose: TypeAlias = Callable[[str, Sequence[str]], int | None]
 """Has a model say which of some options a text means. None if it is none of them."""
+Fill: TypeAlias = Callable[[str, Mapping[str, Sequence[str]], dict[str, Any]], object]
+"""Has a model fill in a form for a sentence, given the form's options and its JSON Schema."""
 
 DEVICE_STEPS: Final = ("dev::set", "dev::ensure")
 
@@ -36,9 +38,14 @@ class Surroundings:
         """All that the agent knows."""
         return [described.entity for described in self.finder.descriptions.values()]
 
+    @property
+    def may_command(self) -> bool:
+        """Whether a rule may command devices."""
+        return bool(set(DEVICE_STEPS) & set(self.allowed))
+
     def require_commands(self) -> None:
         """Raises ``Declined`` unless a rule may command devices."""
-        if not set(DEVICE_STEPS) & set(self.allowed):
+        if not self.may_command:
             raise Declined('To let a rule command devices, add "dev::set" to [ask] tools.')
 
     def require_notify(self) -> None:

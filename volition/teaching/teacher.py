@@ -16,17 +16,16 @@ from volition.agent.stored_agent import stored_core
 from volition.devices.language.finder import DeviceFinder
 from volition.devices.saved import read_saved
 from volition.plans.files import entry, names_in
-from volition.teaching import forms, shipped, source
+from volition.teaching import shipped, source
 from volition.teaching.calendar import duration
-from volition.teaching.guesses import Guesses
 from volition.teaching.inventory import Inventory
-from volition.teaching.ledger import Ledger
-from volition.teaching.model import Chooser
-from volition.teaching.reader import RuleReader
-from volition.teaching.rule import Declined, NotUnderstood, Rule, Run, Set, Toggle, Use
-from volition.teaching.story import scenario
-from volition.teaching.surroundings import Choose, Surroundings
+from volition.teaching.meaning import understand
+from volition.teaching.model import Models
+from volition.teaching.rule import Declined, Rule, Run, Set, Toggle, Use
+from volition.teaching.scenario import scenario
+from volition.teaching.surroundings import Surroundings
 from volition.teaching.trial import trial_in
+from volition.teaching.usage import UsageRecorder
 from volition.teaching.variables import unheard
 from volition.teaching.wording import Wording
 
@@ -44,30 +43,8 @@ class Proposal:
     files: dict[str, str]
     """By their names in ``modules/``."""
     findings: list[str] = field(default_factory=list)
-    is_guessed: bool = False
-    """Whether it rests on a model's reading, so that a person must see it first."""
-
-
-def understand(
-    around: Surroundings, sentence: str, choose: Choose | None
-) -> tuple[list[Rule] | Use, list[str]]:
-    """What a sentence means, cheapest first, and what a model had to say. Raises ``Declined``."""
-    refusal: Declined | None = None
-    for guesses in [None, Guesses(around, choose)] if choose else [None]:
-        try:
-            return RuleReader(around, sentence, guesses).read(), guesses.notes if guesses else []
-        except Declined as error:
-            refusal = error
-        if guesses:
-            guesses.notes.clear()
-        if use := shipped.read_use(around, sentence, guesses):
-            return use, guesses.notes if guesses else []
-        if not isinstance(refusal, NotUnderstood):
-            break
-    assert refusal is not None
-    if advice := forms.advice(sentence):
-        raise Declined(f"{refusal}\n{advice}")
-    raise refusal
+    needs_review: bool = False
+    """Whether a person must see it first, for a model's reading or a value that is new."""
 
 
 class Teacher:
@@ -96,7 +73,9 @@ class Teacher:
             inventory.percepts,
             inventory.unlisted,
         )
-        self.chooser = Chooser(config, core, Ledger(location, store)) if config.models else None
+        self.models = (
+            Models(config, core, UsageRecorder(location, store)) if config.models else None
+        )
         self._taken = {module.namespace for module in config.modules}
         self._taken |= {library.namespace for library in config.libraries}
         self._taken |= {
@@ -114,7 +93,8 @@ class Teacher:
         if name is not None and (name in self._taken or not re.fullmatch(_NAME, name)):
             raise Declined(f'"{name[:60]}" is taken, or is not a name like porch_light.')
         stage("reading the sentence")
-        meaning, notes = understand(self.around, sentence, self.chooser)
+        choose, fill = (self.models.choose, self.models.fill) if self.models else (None, None)
+        meaning, notes = understand(self.around, sentence, choose, fill)
         proposal = self._draft(sentence, meaning, name or self._name(meaning), with_effects=True)
         with trial_in(self._location, self._records.values()) as trial:
             stage("checking the rule")
@@ -130,8 +110,8 @@ class Teacher:
             stage("verifying")
             verified = trial.verify(seconds)
             stage("replaying the history")
-            proposal.is_guessed = bool(notes)
             notes += [] if isinstance(meaning, Use) else unheard(meaning)
+            proposal.needs_review = bool(notes)
             proposal.findings = [*notes, checked, verified, *trial.replay(self._state)]
         return proposal
 

@@ -44,7 +44,7 @@ def settled(rules: Sequence[Rule]) -> list[Rule]:
 def unheard(rules: Sequence[Rule]) -> Iterator[str]:
     """A warning for each text that the rules use, and that the agent has not come across."""
     pairs = [pair for rule in rules for pair in _arguments(rule)]
-    tests = (test for rule in rules for test in _tests(rule))
+    tests = (test for rule in rules for test in rule.tests)
     pairs += [
         (t.entity.field, t.value) for t in tests if isinstance(t.entity, Sensed) and t.entity.field
     ]
@@ -100,14 +100,9 @@ def _settled(rule: Rule, named: dict[str, list[Value]]) -> Rule:
     return rule
 
 
-def _tests(rule: Rule) -> Iterator[Test]:
-    waits = [s.until for s in rule.steps if isinstance(s, Wait) and isinstance(s.until, Condition)]
-    return (test for each in (*rule.triggers, *rule.conditions, *waits) for test in each.tests)
-
-
 def _arguments(rule: Rule) -> Iterator[tuple[Argument, Value]]:
     """The keys of its percepts and the arguments of its steps, with their values."""
-    for sensed in (test.entity for test in _tests(rule) if isinstance(test.entity, Sensed)):
+    for sensed in (test.entity for test in rule.tests if isinstance(test.entity, Sensed)):
         yield from ((a, sensed.keys[a.name]) for a in sensed.percept.arguments if a.is_key)
     for step in (step for step in rule.steps if isinstance(step, Run)):
         pairs = zip(step.shape.arguments, step.args, strict=False)

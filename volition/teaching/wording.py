@@ -25,7 +25,7 @@ from volition.terms.convert import from_python
 from volition.terms.daytimes import WEEKDAYS, SunTime, parse_daytime
 from volition.terms.printer import show
 
-_RELATIONS: Final = {">": "above", ">=": "at least", "<": "below", "<=": "at most"}
+RELATIONS: Final = {">": "above", ">=": "at least", "<": "below", "<=": "at most"}
 _SENSED: Final = {
     **dict.fromkeys(OPENINGS, ("open", "closed")),
     **dict.fromkeys((*MOTION, "smoke", "gas", "carbon_monoxide"), ("triggered", "clear")),
@@ -142,18 +142,20 @@ class Wording:
         tests = [self.test(test, condition.held) for test in condition.tests]
         return f" {'and' if condition.every else 'or'} ".join(tests)
 
+    def subject(self, test: Test) -> str:
+        """As in "Study temperature"."""
+        name = test.entity.name if isinstance(test.entity, Sensed) else self._label(test.entity)
+        return name if test.key == STATE else f"the temperature at {name}"
+
     def test(self, test: Test, held: float = 0) -> str:
         """As in "Study temperature is below 17 °C"."""
-        entity = test.entity
-        name = entity.name if isinstance(entity, Sensed) else self._label(entity)
+        entity, name = test.entity, self.subject(test)
         if test.relation == "event" and isinstance(entity, Sensed):
             return f"{entity.name} is reported"
         if test.relation == "event":
             return f'{name} reports "{test.value}"' if test.value else f"{name} is pressed"
-        if test.key != STATE:
-            name = f"the temperature at {name}"
-        if test.relation in _RELATIONS:
-            state = f"{_RELATIONS[test.relation]} {test.value} {entity.unit}".strip()
+        if test.relation in RELATIONS:
+            state = f"{RELATIONS[test.relation]} {test.value} {entity.unit}".strip()
         elif (test.relation, test.value) == ("is not", "home"):
             state = "away"
         elif isinstance(test.value, bool):

@@ -13,7 +13,7 @@ from volition.runtime.ports import Changes, StoreError
 PURPOSE: Final = "teach"
 
 
-class Ledger:
+class UsageRecorder:
     """A state has one writer. So a running agent is handed the rows, and counts them at once."""
 
     def __init__(self, location: AgentLocation, store: str | None) -> None:

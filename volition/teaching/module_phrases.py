@@ -27,7 +27,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Form:
+class Phrases:
     """How people ask for one module."""
 
     meaning: str
@@ -43,42 +43,42 @@ class Form:
 
 
 _FIGURE: Final = r"(?P<it>\d+(?:\.\d+)?)"
-FORMS: Final = {
-    "appliance_finished": Form(
+PHRASES: Final = {
+    "appliance_finished": Phrases(
         "tell me when the appliance has finished",
         r"finish(es|ed)?|done|complete[sd]?|ends|ready|over|through",
         _TELLING + "cycle running its load",
         {"power": Slot(["power"])},
         commands=False,
     ),
-    "low_battery": Form(
+    "low_battery": Phrases(
         "tell me when a battery is low",
         r"low|flat|dying|empty",
         _TELLING + "battery batteries any runs run running gets get getting goes about sensor need",
         {"sensors": Slot(["battery"], is_many=True)},
         commands=False,
     ),
-    "thermostat": Form(
+    "thermostat": Phrases(
         "keep the room at that temperature with its heater",
         r"^(keep|hold|maintain|heat)",
         "temperature warm heated heater room around",
         {"sensor": Slot(["temperature"]), "heater": Slot(["heater", "radiator", "heating"])},
         {"comfort": rf"(?:at|to) {_FIGURE}(?: degrees)?(?: c| celsius)?"},
     ),
-    "humidity_fan": Form(
+    "humidity_fan": Phrases(
         "run the fan while the air is humid from a shower",
         r"shower(s|ing)?|steam(y|s)?|humid|spikes|jumps",
         "run turn switch start someone somebody takes take taking gets during humidity air up",
         {"sensor": Slot(["humidity"]), "fan": Slot(["fan"])},
     ),
-    "motion_light": Form(
+    "motion_light": Phrases(
         "switch the light on for motion, and off when the room is still",
         r"motion (activated|controlled|sensitive)|follow (the )?motion|automate|(with|by) motion",
         "make control sensor",
         {"sensor": Slot(MOTION, is_many=True), "light": Slot(["light"])},
         {"off_after": rf"(?:and )?(?:off after|for) (?P<it>{LENGTH})"},
     ),
-    "irrigation": Form(
+    "irrigation": Phrases(
         "water the garden on a schedule, unless it has rained",
         r"(unless|except when) it (has |is )?(rained|rains|raining)|^irrigate",
         "water run sprinkler",
@@ -88,17 +88,17 @@ FORMS: Final = {
         },
         {"each_for": rf"for (?P<it>{LENGTH})(?: each)?"},
     ),
-    "presence_simulation": Form(
+    "presence_simulation": Phrases(
         "switch lights at random so that the house seems occupied",
         r"lived in|occupied|simulate presence|(at )?random(ly)?|(someone|somebody) is home",
         "make house look seem like while turn switch",
         {"lights": Slot(["light"], is_many=True), "away": Slot(["holiday", "vacation", "away"])},
     ),
-    "cheap_charging": Form(
+    "cheap_charging": Phrases(
         "charge the car in the cheapest hours",
         r"cheap(est|ly)?|lowest",
         "charge charging car ev electricity power energy price prices hour hours time times during "
-        "so that ready",
+        "so that ready by",
         {
             "charger": Slot(["wallbox", "charger", "charging"]),
             "prices": Slot(["price", "prices", "tariff", "monetary"]),
@@ -106,7 +106,7 @@ FORMS: Final = {
         {"charge_for": rf"for (?P<it>{LENGTH})(?: a (?:day|night))?"},
         at="ready_by",
     ),
-    "door_left_open": Form(
+    "door_left_open": Phrases(
         "keep reminding me while the door is left open",
         r"nag|keep (on )?(reminding|telling|nagging|notifying)",
         _TELLING + "remind about while left open been stays",
