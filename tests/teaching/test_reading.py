@@ -183,12 +183,24 @@ def test_a_models_choice_is_named_and_cannot_open_the_house():
     ("sentence", "word"),
     [
         ("When the front door opens, turn on the hall light across", "across"),
-        ("When the study temperature ever reads above 25, notify me", "ever"),
+        ("At 7am, turn the thermostat to 17 up", "up"),
     ],
 )
 def test_a_word_that_has_no_part_in_the_rule_is_not_dropped(sentence, word):
     with pytest.raises(Declined, match=word):
         read(sentence)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "If the freezer ever goes up above -5, send me a push notification right away",
+        "When the study temperature reading has dropped below 16 C, turn on the study heater",
+        "Every single night at 11 o'clock make sure the front door is locked",
+    ],
+)
+def test_words_that_only_repeat_a_part_of_the_rule_are_accepted(sentence):
+    assert read(sentence)
 
 
 def test_a_sensor_before_an_arrow_is_a_trigger_and_a_lamp_is_not():

@@ -9,7 +9,7 @@ from tests.teaching.test_reading import read
 from volition.agent.location import AgentLocation
 from volition.agent.module_files import install
 from volition.plans.loader import SHIPPED
-from volition.teaching.module_phrases import FORMS
+from volition.teaching.module_phrases import PHRASES
 from volition.teaching.rule import Declined
 from volition.teaching.teacher import Teacher
 from volition.testing import VirtualAgent
@@ -35,7 +35,7 @@ def teach(tmp_path):
 def test_every_module_without_a_guard_is_teachable(teach):
     plans = {each.stem: each.with_suffix(".asl").read_text() for each in SHIPPED.glob("*.toml")}
     powers = ("bdi::forbidden", "bdi::approval", "bdi::trust")
-    assert {name for name in plans if not any(map(plans[name].count, powers))} == set(FORMS)
+    assert {name for name in plans if not any(map(plans[name].count, powers))} == set(PHRASES)
     with pytest.raises(Declined, match=r"leak_shutoff.*guard.*\[\[modules\]\]"):
         teach("Protect the house from leaks", "leak_shutoff")
 
