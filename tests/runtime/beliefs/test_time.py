@@ -181,3 +181,17 @@ def test_held_sees_through_recursive_rules_which_arguments_only_a_query_binds():
         bdi::wanted(dim(Room)) :- room(Room) & bdi::held(calm(Room), "1m").
         room(hall).  +!dim(Room) <- .print(Room).""")
     assert agent.advance("61s").lines == ["hall"]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "name(Id, N) :- alias(Id, N).  name(Id, Id) :- not alias(Id, _).",
+        "name(Id, N) :- same(Id, N).  same(X, X).",
+    ],
+)
+def test_held_counts_from_the_start_through_a_rule_that_passes_an_argument_on(rules):
+    agent = Agent(f"""{rules}
+        +!report : bdi::held(flat(Id) & name(Id, N), "1m") <- .print(N).""")
+    agent.believe("flat(torch)").advance("59s").believe("flat(lamp)").advance("2s")
+    assert agent.adopt("report").lines == ["torch"]
