@@ -9,6 +9,8 @@ from volition import function, internal_action
 from volition.plans.compiler import conditions, emitter, statements, subqueries
 from volition.plans.compiler.aggregates import Aggregate
 from volition.plans.compiler.bound_calls import BoundCall
+from volition.runtime.beliefs import revision
+from volition.runtime.interpreter import Interpreter
 from volition.runtime.ports import Limits
 
 BELIEFS = """
@@ -65,6 +67,7 @@ STEPS = [
         ".map.put(T, T, T)",
     ),
     *("+t(T)[N]", "-q(T, T)[N]", "-+t(T)[N]", "-q(T, T)", ".abolish(q(T, T))", "!g(T)[N]", "!h(T)"),
+    *("+u(T, T)", "-+u(T, T)", "-+v(T)[w(1)]", ".count(u(T, T), T)", ".abolish(u(T, _))"),
 ]
 
 
@@ -104,6 +107,9 @@ def test_a_plan_does_the_same_as_when_it_asks_the_solver(seed, monkeypatch):
     monkeypatch.setattr(conditions, "columns", lambda _: None)
     monkeypatch.setattr(subqueries, "MAX_SIZE", 0)
     monkeypatch.setattr(conditions, "_is_query", lambda _: False)
+    monkeypatch.setattr(Interpreter, "add_fact", Interpreter.add)
+    monkeypatch.setattr(Interpreter, "replace_fact", Interpreter.replace)
+    monkeypatch.setattr(revision, "_has_ttl", lambda _: True)  # `.abolish` then goes one by one.
     for module in (emitter, statements):
         monkeypatch.setattr(module, "is_annotated", lambda _: False)
     for ours, solvers in zip(quick, transcript(seed), strict=True):

@@ -22,6 +22,7 @@ Derivation: TypeAlias = Callable[[Any, Key], Term]
 """From the solver that is asking and a query's arguments, to the formula to prove in its place."""
 FEW: Final = 16
 _ORDER: Final = attrgetter("order")
+_allocate: Final = object.__new__
 
 
 class Belief:
@@ -75,13 +76,20 @@ class Belief:
         return self.literal if self.body is None else Struct(RULE, (self.literal, self.body))
 
 
+def ground_fact(functor: Functor, args: Key, annots: tuple[Term, ...], since: float) -> Belief:
+    """The belief for arguments that are known to be constant, in half the constructor's time."""
+    fact = _allocate(Belief)
+    fact.functor = functor
+    fact.args = args
+    fact.annots = annots
+    fact.body = fact.code = None
+    fact.order = 0
+    fact.since = since
+    fact.is_ground_fact = True
+    return fact
+
+
 Bucket: TypeAlias = "OrderedDict[Belief, None]"
-
-
-def _place(bucket: Bucket, belief: Belief, first: bool) -> None:
-    bucket[belief] = None
-    if first:
-        bucket.move_to_end(belief, False)
 
 
 class Index:
@@ -107,15 +115,17 @@ class Index:
         is_usual = belief.is_ground_fact and not self._spelling
         key = self._pick(belief.args) if is_usual else self._key(belief)
         if key is None:
-            _place(self._unkeyed, belief, first)
-            return
-        bucket = self._buckets.get(key)
-        if bucket is None:
+            bucket = self._unkeyed
+        elif (found := self._buckets.get(key)) is None:
             self._buckets[key] = (belief,)
             return
-        if isinstance(bucket, tuple):
-            bucket = self._buckets[key] = OrderedDict.fromkeys(bucket)
-        _place(bucket, belief, first)
+        elif isinstance(found, tuple):
+            bucket = self._buckets[key] = OrderedDict.fromkeys(found)
+        else:
+            bucket = found
+        bucket[belief] = None
+        if first:
+            bucket.move_to_end(belief, False)
 
     def remove(self, belief: Belief) -> None:
         """Take a belief out."""
@@ -127,6 +137,10 @@ class Index:
             del self._buckets[key]
         else:
             del bucket[belief]
+
+    def remove_key(self, key: Key) -> None:
+        """Take out all the beliefs that have these values there."""
+        self._buckets.pop(key, None)
 
     def get(self, key: Key) -> Iterable[Belief]:
         """The beliefs that have these values there, or might unify with them, in order."""
@@ -329,6 +343,25 @@ class BeliefBase:
             self.changed.append((table, belief))
         if self.unsaved is not None:
             self.unsaved[belief.order] = None
+
+    def delete_all(self, table: Table, mask: Mask, key: Key, found: list[Belief]) -> None:
+        """``delete`` for all that a lookup has found, in a table that has only ground facts."""
+        if self.before_change or table.watched:
+            for belief in found:
+                self.delete(table, belief)
+            return
+        self.size -= len(found)
+        rows, facts = table.rows, table.facts
+        for belief in found:
+            del rows[belief], facts[belief.args]
+        for name, index in table.indexes.items():
+            if name == (mask, None):
+                index.remove_key(key)
+            else:
+                for belief in found:
+                    index.remove(belief)
+        if self.unsaved is not None:
+            self.unsaved.update(dict.fromkeys(map(_ORDER, found)))
 
     def replace_sole(self, table: Table, belief: Belief) -> bool:
         """Put a new fact in place of a table's only one, if they share their annotations.

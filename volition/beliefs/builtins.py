@@ -98,6 +98,19 @@ class Builtin:
     def _readers(self) -> list[tuple[bool, Callable[[Term], Any] | None]]:
         return [(hint == Quoted, _reader(hint)) for hint in self.hints]
 
+    def read(self, index: int, term: Term) -> Any:
+        """Convert one computed argument as its parameter's hint asks."""
+        read = self._readers[min(index, len(self._readers) - 1)][1]
+        try:
+            return read(term) if read else term
+        except TypeError as needed:
+            raise self._refusal(index, term, needed) from None
+
+    def _refusal(self, index: int, term: Term, needed: TypeError) -> Failure:
+        found = f"{term.name} has no value" if type(term) is Var else f"got {brief(term)}"
+        message = f"argument {index + 1} of {self.name} must be {needed}, but {found}"
+        return aliased("ia_failed", "wrong_arguments", message)
+
     def call(
         self,
         parts: Mapping[str, object] | None,
@@ -116,15 +129,13 @@ class Builtin:
             try:
                 values.append(read(term) if read else term)
             except TypeError as needed:
-                found = f"{term.name} has no value" if type(term) is Var else f"got {brief(term)}"
-                message = f"argument {len(values) + 1} of {self.name} must be {needed}, but {found}"
-                raise aliased("ia_failed", "wrong_arguments", message) from None
+                raise self._refusal(len(values), term, needed) from None
         try:
             result = self.run(*values, **parts) if parts else self.run(*values)
         except (Failure, RecursionError):
             raise
         except (Exception, SystemExit) as error:
-            raise self._failure(error) from error
+            raise self.failure(error) from error
         if self.is_function:
             is_ready = type(result) is int and result.bit_length() < 64
             return result if is_ready else from_python(result)
@@ -138,9 +149,10 @@ class Builtin:
         except (Failure, RecursionError):
             raise
         except (Exception, SystemExit) as error:
-            raise self._failure(error) from error
+            raise self.failure(error) from error
 
-    def _failure(self, error: BaseException) -> Failure:
+    def failure(self, error: BaseException) -> Failure:
+        """The failure of a step for an exception in the body."""
         alias = "wrong_arguments" if isinstance(error, TypeError) else "internal_action"
         return aliased("ia_failed", alias, f"{self.name}: {str(error) or type(error).__name__}")
 

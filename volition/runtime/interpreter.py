@@ -26,7 +26,7 @@ from math import inf
 from typing import Final, TypeVar
 
 from volition.beliefs.background import Overdue
-from volition.beliefs.base import Belief, Table
+from volition.beliefs.base import Belief, Table, ground_fact
 from volition.beliefs.solver import Solver
 from volition.beliefs.watcher import Watcher
 from volition.plans.compiler import SELF, with_source
@@ -488,6 +488,23 @@ class Interpreter:
             frame, self._for_added[functor], belief, None if belief.body else new, apart
         )
 
+    def add_fact(
+        self,
+        frame: Frame,
+        functor: Functor,
+        args: Args,
+        annots: Args,
+        first: bool = True,
+        apart: bool = False,
+    ) -> Frame | None:
+        """``add``, for a literal that the step has found to be constant, with no ``ttl``."""
+        table = self._tables.get(functor) or self._table(functor)
+        if args in table.facts:
+            return self.add(frame, functor, args, annots, first, apart)
+        fact = ground_fact(functor, args, annots, self._context.wall)
+        self._base.insert(table, fact, first)
+        return self._raise(frame, self._for_added[functor], fact, annots, apart)
+
     def remove(
         self, frame: Frame, functor: Functor, args: Args, annots: Args, apart: bool = False
     ) -> Frame | None:
@@ -507,22 +524,23 @@ class Interpreter:
         revision.retract(table, belief, annots)
         return self._raise(frame, self._for_removed[functor], belief, annots, apart)
 
+    def replace_fact(
+        self, frame: Frame, functor: Functor, args: Args, annots: Args
+    ) -> Frame | None:
+        """``replace``, for a literal that the step has found to be constant, with no ``ttl``."""
+        table = self._tables.get(functor) or self._table(functor)
+        removed = self._for_removed[functor]
+        if not (removed.plans or removed.observer_count):
+            fact = ground_fact(functor, args, annots, self._context.wall)
+            if self._base.replace_sole(table, fact):
+                return self._raise(frame, self._for_added[functor], fact, annots, False)
+        return self.replace(frame, functor, args, annots)
+
     def replace(self, frame: Frame, functor: Functor, args: Args, annots: Args) -> Frame | None:
         """``-+b``: the first belief with this functor and source goes, as by ``--b``."""
         table = self._tables.get(functor) or self._table(functor)
         belief, relevant = Belief(functor, args, annots), self._for_removed[functor]
-        is_heard = relevant.plans or relevant.observer_count
-        if annots is SELF and belief.is_ground_fact and not is_heard:
-            belief.since = self._context.wall
-            if self._base.replace_sole(table, belief):
-                return self._raise(frame, self._for_added[functor], belief, SELF, False)
-        return self._replace_with_care(frame, table, belief, relevant)
-
-    def _replace_with_care(
-        self, frame: Frame, table: Table, belief: Belief, relevant: RelevantPlans
-    ) -> Frame | None:
-        """For a belief that is not alone in its table, has annotations, or is missed by a plan."""
-        revision, annots = self._revision, belief.annots
+        revision = self._revision
         if not (belief.is_ground_fact and (annots is SELF or is_plain(belief))):
             belief = new_belief(belief.literal)
         sources = annots

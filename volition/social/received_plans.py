@@ -81,6 +81,7 @@ class RestrictedInterpreter:
         self.fork, self.join = real.fork, real.join
         self.repeat, self.perform, self.proceed = real.repeat, real.perform, real.proceed
         self.add, self.replace = self._judged(real.add), self._judged(real.replace)
+        self.add_fact, self.replace_fact = self.add, self.replace
         self.achieve, self.spawn = self._judged(real.achieve), self._judged(real.spawn)
 
     def _judged(self, step: Callable[..., Frame | None]) -> Callable[..., Frame | None]:

@@ -59,3 +59,45 @@ def test_an_annotation_shares_no_variable_with_the_plan_that_added_it():
 
 def test_abolish_with_a_repeated_variable_spares_the_other_facts():
     assert Agent("p(1, 1). p(1, 2). !go. +!go <- .abolish(p(X, X)).").holds("p(1, 2) & not p(1, 1)")
+
+
+@pytest.mark.parametrize("op", ["+", "-+"])
+def test_a_fact_with_a_ttl_expires(op):
+    agent = Agent(f"+!set(X) <- {op}n(X)[ttl(1000)].").adopt("set(1)").adopt("set(2)")
+    assert agent.holds("n(2)")
+    agent.advance(1001)
+    assert not agent.holds("n(_)")
+
+
+def test_abolish_stops_the_timer_of_a_ttl():
+    agent = Agent("!go. +!go <- +n(1); +n(2)[ttl(1000)]; .abolish(n(_)); +n(2).")
+    agent.advance(1001)
+    assert agent.holds("n(2) & not n(1)")
+
+
+def test_a_fact_that_is_added_again_gains_only_its_new_annotations():
+    agent = Agent("!go. +!go <- +p(1)[a]; +p(1)[b]; +p(1)[b]. +p(1)[b] <- .print(b).")
+    assert agent.lines == ["b"] and agent.holds("p(1)[a, b] & .count(p(_), 1)")
+
+
+@pytest.mark.parametrize("step", ["+p(X)", "+p(f(X))[w]", "-+p(X)", "-+p(X)[w]"])
+def test_a_fact_shares_no_variable_with_the_plan_that_added_it(step):
+    agent = Agent(f"p(0). !go(_). +!go(X) <- {step}; X = 2; ?p(f(3)); .print(free).")
+    assert agent.lines == ["free"]
+
+
+def test_a_sole_belief_that_has_gained_a_source_outlives_its_replacement():
+    agent = Agent("+!set(X) <- -+n(X)[source(probe)]. +!vouch <- +n(1)[source(bob)].")
+    agent.adopt("set(1)").adopt("vouch").adopt("set(2)")
+    assert agent.holds("n(1)[source(bob)] & not n(1)[source(probe)] & n(2)[source(probe)]")
+
+
+def test_abolish_keeps_every_index_true():
+    agent = Agent("""p(a, 1). p(a, 2). p(b, 1). !go.
+    +!go <- ?p(a, _); ?p(_, 1); .abolish(p(a, _)); +p(a, 3);
+        .findall(X, p(a, X), A); .findall(X, p(X, 1), B); .print(A, B).""")
+    assert agent.lines == ["[3][b]"]
+
+
+def test_abolish_spares_a_rule():
+    assert Agent("p(1). p(2) :- q. q. !go. +!go <- .abolish(p(_)).").holds("p(2) & not p(1)")

@@ -16,9 +16,7 @@ from volition.beliefs.builtins import Builtin, Match
 from volition.beliefs.solver import Solver
 from volition.terms.convert import from_python
 from volition.terms.errors import Failure
-from volition.terms.failures import aliased
 from volition.terms.model import SCALARS, Collection, Cons, Struct, Term, Var, split_list, too_large
-from volition.terms.printer import brief
 from volition.terms.unification import resolve, undo, unify
 from volition.terms.work import PAYER
 
@@ -75,14 +73,9 @@ class BoundCall:
 
     def read(self, index: int, term: Term) -> Any:
         """Convert a computed argument as its parameter's hint asks."""
-        readers, outer = self.builtin._readers, PAYER.set(self._solver)
+        outer = PAYER.set(self._solver)
         try:
-            read = readers[min(index, len(readers) - 1)][1]
-            return read(term) if read else term
-        except TypeError as needed:
-            found = f"{term.name} has no value" if type(term) is Var else f"got {brief(term)}"
-            message = f"argument {index + 1} of {self.builtin.name} must be {needed}, but {found}"
-            raise aliased("ia_failed", "wrong_arguments", message) from None
+            return self.builtin.read(index, term)
         finally:
             PAYER.reset(outer)
 
@@ -175,7 +168,7 @@ class BoundCall:
     def _failure(self, error: BaseException) -> Failure:
         if isinstance(error, Failure):
             return error
-        failure = too_large() if isinstance(error, RecursionError) else self.builtin._failure(error)
+        failure = too_large() if isinstance(error, RecursionError) else self.builtin.failure(error)
         failure.__cause__ = error
         return failure
 

@@ -21,6 +21,7 @@ from volition.beliefs.solver import Solver
 from volition.plans.compiler.conditions import COMPARISONS, is_atom
 from volition.plans.compiler.emitter import is_annotated
 from volition.plans.compiler.subqueries import Subqueries, is_aggregate
+from volition.plans.compiler.support import with_source
 from volition.terms.model import (
     FALSE,
     HEADROOM,
@@ -90,25 +91,43 @@ class Body(Subqueries):
         """A variable for a loop's own state."""
         return Var(f"#{role}{len(self.statements)}")
 
-    def literal(self, term: Term) -> str:
-        """The functor, arguments and annotations of a literal, as arguments to a call."""
+    def literal(self, term: Term) -> tuple[str, str | None]:
+        """The functor, arguments and annotations of a literal, as arguments to a call.
+
+        With them comes a test that it is a fact to store as it is, or None if it never is.
+        """
         if type(term) is Struct and term.functor.is_predicate and not term.annots:
-            values = [self._for_literal(arg) for arg in term.args]
-            return f"{self.constant(term.functor)}, {self.tuple_of(values)}, SELF"
-        if is_annotated(term):
-            args, annots = self.annotated_parts(term)
-            if annotation(term.annots, "source") is None:
-                annots.append("SELF[0]")
-            return f"{self.constant(term.functor)}, {self.tuple_of(args)}, {self.tuple_of(annots)}"
-        return f"*parts({self.resolved(term)})"
+            args, annots = [self._for_literal(arg) for arg in term.args], "SELF"
+            tests = [_is_constant(value) for value in self._unknown(args, term.args)]
+        elif is_annotated(term):
+            args, parts = self.annotated_parts(term)
+            tests = [_is_storable(value) for value in self._unknown(args, term.args)]
+            tests += [_is_storable(value) for value in self._unknown(parts, term.annots)]
+            if all(map(is_constant, term.annots)):  # Beliefs that share a tuple compare quickly.
+                annots = self.constant(with_source(term.annots))
+            else:
+                has_source = annotation(term.annots, "source") is not None
+                annots = self.tuple_of(parts if has_source else [*parts, "SELF[0]"])
+        else:
+            return f"*parts({self.resolved(term)})", None
+        is_timed = annotation(term.annots, "ttl") is not None
+        arguments = f"{self.constant(term.functor)}, {self.tuple_of(args)}, {annots}"
+        return arguments, None if is_timed else " and ".join(tests) or "True"
+
+    def _unknown(self, values: list[str], terms: tuple[Term, ...]) -> list[str]:
+        """The values that the text alone does not show to be constant and fit to store."""
+        return [
+            value
+            for value, term in zip(values, terms, strict=True)
+            if not (value in self.numbers or isinstance(term, str) or is_atom(term))
+        ]
 
     def _for_literal(self, arg: Term) -> str:
         """An argument, resolved and not too deep to store."""
         value = self.temp(self.value(arg))
         if value in self.numbers or isinstance(arg, str) or is_atom(arg):
             return value
-        is_ready = f"type({value}) in SCALARS or {value}.is_constant and {value}.depth < {HEADROOM}"
-        return self.temp(f"{value} if {is_ready} else storable({value})")
+        return self.temp(f"{value} if {_is_storable(value)} else storable({value})")
 
     def achieve(self, term: Term) -> None:
         """Hand a subgoal to the interpreter, with its arguments resolved and its free variables."""
@@ -167,6 +186,14 @@ class Body(Subqueries):
                 _action_or_formula(self, statement)
 
 
+def _is_constant(value: str) -> str:
+    return f"(type({value}) in SCALARS or {value}.is_constant)"
+
+
+def _is_storable(value: str) -> str:
+    return f"(type({value}) in SCALARS or {value}.is_constant and {value}.depth < {HEADROOM})"
+
+
 def _needs_resolving(value: str) -> str:
     """A test of whether a goal's argument may hold variables, or be too deep."""
     is_open = f"not {value}.is_constant and type({value}) not in COMPUTED"
@@ -182,11 +209,17 @@ def _achieve(out: Body, statement: Struct) -> None:
 
 
 def _call(method: str, *options: bool) -> Callable[[Body, Struct], None]:
-    """A statement that hands its literal to a method of the interpreter."""
+    """A statement that hands its literal to a method of the interpreter.
+
+    ``add`` and ``replace`` each have a twin for a fact that needs no copy, check or timer.
+    """
 
     def write(out: Body, statement: Struct) -> None:
         with out.step(statement):
-            arguments = ", ".join([out.literal(statement.args[0]), *map(str, options)])
+            literal, is_fact = out.literal(statement.args[0])
+            arguments = ", ".join([literal, *map(str, options)])
+            if is_fact and method in ("add", "replace"):
+                out.line(f"if {is_fact}: return m.{method}_fact(f, {arguments})")
             out.line(f"return m.{method}(f, {arguments})")
         if out.last:
             out.tails.add(len(out.statements))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from volition.beliefs.base import Belief, Table, known
@@ -157,7 +160,11 @@ class Revision:
         free = {arg for arg in pattern.args if type(arg) is Var and arg.value is None}
         takes_any = len(mask) + len(free) == len(pattern.args) and not pattern.annots
         is_heard = self._events.is_heard("-", pattern.functor)
-        for belief in list(table.lookup(mask, key)):
+        found = list(table.lookup(mask, key))
+        if takes_any and not (is_heard or table.rule_count or _has_ttl(_all_annots(found))):
+            self._base.delete_all(table, mask, key, found)
+            return
+        for belief in found:
             if not ((takes_any and belief.is_ground_fact) or self._matches(pattern, belief)):
                 continue
             if is_heard:
@@ -239,5 +246,9 @@ def _shape(belief: Belief) -> tuple[str, str]:
     )
 
 
-def _has_ttl(annots: Args) -> bool:
+def _all_annots(beliefs: list[Belief]) -> Iterable[Term]:
+    return chain.from_iterable(map(attrgetter("annots"), beliefs))
+
+
+def _has_ttl(annots: Iterable[Term]) -> bool:
     return annotation(annots, "ttl") is not None
