@@ -12,7 +12,7 @@ from typing import Any, Final
 from volition.beliefs.base import Belief
 from volition.beliefs.code_writer import Source, can_compile, linker, tuple_of
 from volition.beliefs.goals import DEAD, Code, Negation
-from volition.beliefs.rule_compiler import _Part
+from volition.beliefs.rule_compiler import PartWriter
 from volition.terms.model import Struct, Term, Var, deref
 from volition.terms.syntax import conjuncts
 from volition.terms.traversal import variant_key
@@ -31,7 +31,7 @@ def compile_branch(rule: Belief) -> Code:
     key = variant_key(*rule.args, rule.body)
     if (code := _CODES.get(key)) is None:
         source = Source()
-        part = _BranchPart(source, ())
+        part = _BranchWriter(source, ())
         part.match_all(rule.args, "terms")
         part.prove(conjuncts(rule.body))
         if len(_CODES) >= MAX_CODES:
@@ -52,10 +52,10 @@ def as_terms(goals: Any) -> Iterator[Term]:
             yield goal
 
 
-class _BranchPart(_Part):
+class _BranchWriter(PartWriter):
     def _part(self, goals: Sequence[Term], seen: set[Var]) -> tuple[str, list[Var]]:
         given = [var for var in variables(*goals) if var in seen]
-        part = _BranchPart(self._source, given)
+        part = _BranchWriter(self._source, given)
         part.prove(goals)
         part.lines.append(f"{part.name}.written = {self._constant((goals, given))}")
         return part.name, given

@@ -66,7 +66,7 @@ def instances(solver: Solver, table: Table, mask: Mask, key: Key) -> Iterator[An
     blank, spread = _blank_call(functor, mask)
     args = spread(key + _UNNAMED)
     solver.spend(blank)
-    if solver.compiles and _are_constant(key):
+    if solver.compiles and are_constant(key):
         found = call(solver, functor, mask, args, 0, False)
     else:
         found = _by_search(solver, functor, mask, args, False, False)
@@ -75,11 +75,12 @@ def instances(solver: Solver, table: Table, mask: Mask, key: Key) -> Iterator[An
 
 def _answer(args: Key) -> Answer:
     answer = Answer()
-    answer.args = args if _are_constant(args) else tuple(map(resolve, args))
+    answer.args = args if are_constant(args) else tuple(map(resolve, args))
     return answer
 
 
-def _are_constant(terms: Any) -> bool:
+def are_constant(terms: Any) -> bool:
+    """Whether each of the terms ``is_constant``."""
     for term in terms:  # noqa: SIM110  # a generator costs twice as much here
         if type(term) not in SCALARS and not term.is_constant:
             return False

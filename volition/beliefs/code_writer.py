@@ -1,4 +1,4 @@
-"""What the two compilers of rules share: writing lines of Python, terms and arithmetic.
+"""What the compilers of rules share: writing lines of Python, terms and arithmetic.
 
 A variable is a local, and is *seen* once it holds a term. As in compiled plans, its first
 occurrence is a plain assignment where it can be, with no ``Var`` to make and nothing to undo.

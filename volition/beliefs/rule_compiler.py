@@ -46,14 +46,14 @@ MAX_PATTERN: Final = 16
 def write_rule(rule: Belief) -> Source:
     """The source that resolves a call with this rule, or with a fact that has variables."""
     source = Source()
-    part = _Part(source, ())
+    part = PartWriter(source, ())
     part.match_all(rule.args, "terms")
     part.prove([] if rule.body is None else conjuncts(rule.body))
     return source
 
 
-class _Part(Writer):
-    """Writes one part."""
+class PartWriter(Writer):
+    """Writes one part. ``branch_compiler.py`` overrides ``_call`` and ``_part``."""
 
     def __init__(self, source: Source, given: Sequence[Var]) -> None:
         super().__init__(source, "solver, terms, rest", given)
@@ -127,7 +127,7 @@ class _Part(Writer):
     def _part(self, goals: Sequence[Term], seen: set[Var]) -> tuple[str, list[Var]]:
         """Write a part for some goals. Returns its name, and the variables to give it."""
         given = [var for var in variables(*goals) if var in seen]
-        part = _Part(self._source, given)
+        part = PartWriter(self._source, given)
         part.prove(goals)
         return part.name, given
 
@@ -187,7 +187,7 @@ class _Part(Writer):
         self._require("rows")
         # A generator expression here would make cells of the locals, and slow the other paths.
         kept = tuple_of(["rows", *(self._local(var) for var in given if var not in outputs)])
-        loop = _Part(self._source, ())
+        loop = PartWriter(self._source, ())
         self._line(f"return {loop.name}(solver, {kept}, rest)")
         loop._line(f"{kept} = terms")
         with loop._branch("for row in rows:"):
