@@ -107,6 +107,8 @@ FAULTS = {
         {},
         '"b/door"',
     ),
+    "three rooms": ('bdi::never(x) :- .count(door(_, "open"), N) & N > 2.', {}, '"c/door"'),
+    "a long text": ("bdi::never(x) :- door(_, S) & .length(S) > 12.", {}, "x" * 13),
     "a device": (
         '+dev::state("sensor.lux", L) : L < 30 <- !dev::ensure("light.hall", "on").\n'
         'bdi::never(x) :- dev::state("light.hall", "on") & dev::state("sensor.lux", L) & L > 500.',
@@ -165,6 +167,24 @@ def test_a_small_agent_is_covered_whole_and_the_verdict_states_the_values(tmp_pa
     assert verdict.ok and verdict.complete
     assert "a/temp: T = 24, 25, 26; unknown" in verdict.inputs
     assert "in every state" in str(verdict)
+
+
+def test_it_does_not_claim_every_state_with_fewer_rooms_than_the_plans_count(tmp_path):
+    plans = 'bdi::never(x) :- .findall(R, door(R, "open"), Rooms) & .length(Rooms) > 40.'
+    verdict = verify(folder_with(tmp_path, plans, verify_toml="ignore = ['temp']"), transitions=300)
+    assert verdict.ok and not verdict.complete
+    assert "list 41 values of Room" in verdict.not_covered[0]
+
+
+def test_states_differ_by_how_long_a_value_has_counted_towards_a_mean(tmp_path):
+    plans = '+door(R, _) : bdi::mean(temp(R, _), "10m", M) & M > 25 <- fan(R, "ON").'
+    life = RewindableLife(model := AgentsModel([folder_with(tmp_path, plans)]))
+    life.take(opening(life, model.narrow))
+    life.take((Step(model.first, "send", "a/temp", {"payload": 20}),))
+    new = life.states.look()
+    life.take((Step(model.first, "advance", "10m"),))
+    assert new.gap == 600_000
+    assert life.states.look().digest() != new.digest()
 
 
 def test_states_differ_by_the_order_in_which_readings_arrived(tmp_path):

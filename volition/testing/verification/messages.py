@@ -15,10 +15,17 @@ from volition.terms.model import Var
 from volition.terms.traversal import structures
 from volition.testing.checks import encode
 from volition.testing.verification import samples
+from volition.testing.verification.sizes import Sizes
 from volition.testing.verification.steps import Source, Step, listing, wait
 
 MAX_TOPICS: Final = 64
 """For one percept's filter."""
+NAMES: Final = "abcdefghijkl"
+"""Those that are made up for devices."""
+FEW_NAMES: Final = 4
+"""So many can take part in a search of every state."""
+MAX_LENGTH: Final = 1000
+"""Of a text that is made up."""
 
 
 class Messages:
@@ -29,12 +36,16 @@ class Messages:
         agent: str,
         config: Config,
         values: Values,
+        sizes: Sizes,
         chosen: Callable[..., list[Any] | None],
         unknown: bool,
         wide: bool,
     ) -> None:
         self._agent, self._config, self._values = agent, config, values
         self._chosen, self._unknown, self._wide = chosen, unknown, wide
+        self._sizes = sizes
+        self.gaps: list[str] = []
+        """What the plans tell apart and these messages do not, for people."""
 
     def sources(self, percepts: Sequence[PerceptSettings]) -> Iterator[Source]:
         """One for each topic and key. These percepts share a filter, and so their messages."""
@@ -49,27 +60,48 @@ class Messages:
             return self._chosen(f"{owner.get(name)}.{name}", name)
 
         names = [given(key) or self._names(slots.get(key), types.get(key)) for key in keys]
+        for key, each in zip(keys, names, strict=True):
+            if (count := self._sizes.largest_count(slots.get(key))) >= len(each):
+                self.gaps.append(
+                    f"{percepts[0].topic.text}: the plans count up to {count}, so list "
+                    f"{count + 1} values of {key} in verify.toml"
+                )
         rivals = {value for each in names for value in each}
         for identity in islice(product(*names), MAX_TOPICS):
             choices = []
             for name in fields:
                 met = self._values.of(slots[name], apart_from=rivals.difference(identity))
                 found = samples.of_type(types[name], self._values, slots[name], met, self._wide)
+                found += self._of_each_length(slots[name]) if types[name] == "text" else []
                 choices.append(_checked(name, types[name], given(name)) or found)
             known = dict(zip(keys, identity, strict=True))
             if source := self._source(percepts, known, dict(zip(fields, choices, strict=True))):
                 yield source
 
+    def _of_each_length(self, slot: Hashable) -> list[str]:
+        """On and around those that the plans compare with. An empty text would mean "unknown"."""
+        lengths = {length + step for length in self._sizes.lengths(slot) for step in (-1, 0, 1)}
+        return ["x" * length for length in sorted(lengths) if 0 < length <= MAX_LENGTH]
+
     def _names(self, slot: Hashable, kind: str | None) -> list[Any]:
-        """What tells devices apart: the names that the plans mention, or else one or two."""
+        """What tells devices apart: the names that the plans mention, or else one.
+
+        There are enough to pass a small count that the plans compare with. The wide ones have
+        another name, and pass larger counts.
+        """
         met = self._values.of(slot)
+        count = self._sizes.largest_count(slot) + 1
+        if self._wide:
+            count = min(max(2, count), len(NAMES))
+        elif count > FEW_NAMES:
+            count = 1
         if kind not in (None, "text"):
-            return [each for each in met if isinstance(each, (int, float))] or [1, 2][
-                : 1 + self._wide
-            ]
+            numbers = [each for each in met if isinstance(each, (int, float))]
+            more = range(1, count + 1) if count > 1 + self._wide or not numbers else ()
+            return list(dict.fromkeys([*numbers, *more]))
         usable = [e for e in met if isinstance(e, str) and e and not {"+", "#"}.intersection(e)]
         usable = [each for each in usable if not UNSENDABLE.search(each)]
-        return list(dict.fromkeys([*(usable or ["a"]), *["b"] * self._wide]))
+        return list(dict.fromkeys([*(usable or ["a"]), *NAMES[1:count]]))
 
     def _source(
         self, percepts: Sequence[PerceptSettings], known: dict[str, Any], fields: dict[str, Any]

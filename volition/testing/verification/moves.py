@@ -28,6 +28,7 @@ from volition.testing.scenario_file import read_scenario
 from volition.testing.verification import samples
 from volition.testing.verification.messages import Messages, is_reversible
 from volition.testing.verification.settings import Settings
+from volition.testing.verification.sizes import Sizes
 from volition.testing.verification.steps import Source, Step, listing, wait
 from volition.tools.schema import Tool
 
@@ -51,6 +52,7 @@ class Surroundings:
         # The plans behind dev::ensure are about any entity, but only one that the agent names.
         clauses = [c for c in program.clauses if not c.place.source.name.endswith("/_devices.asl")]
         self.values = Values(clauses, vocabulary)
+        self._sizes = Sizes(clauses, self.values)
         self._survey = Survey(program, vocabulary, strict=False)
         self._told = {
             use.term.functor
@@ -92,8 +94,9 @@ class Surroundings:
         hears = (
             config.broker or config.http or (definition.features and definition.features.sources)
         )
+        unknown, wide = self._settings.unknown, self._wide
         messages = Messages(
-            self.agent, config, self.values, self._chosen, self._settings.unknown, self._wide
+            self.agent, config, self.values, self._sizes, self._chosen, unknown, wide
         )
         for filter, percepts in groups.items() if hears else ():
             made = list(messages.sources(percepts)) if all(map(is_reversible, percepts)) else []
@@ -104,6 +107,7 @@ class Surroundings:
                 yield Source(filter, moves, f"the {len(moves)} messages of the agent's scenarios")
             else:
                 self.gaps.append(f"{filter}: no message can be made up; send some in a scenario")
+        self.gaps += messages.gaps
 
     def _sent_in_scenarios(self, percept: PerceptSettings) -> list[Step]:
         sent = [step for step in self._told_in_scenarios if step.verb == "send"]

@@ -93,8 +93,10 @@ class States:
         self._beliefs(rows.get("beliefs", {}), clocks, look)
         for table in _IN_ORDER:
             if stored := rows.get(table):
+                # A figure weighs a value by how long it has lasted.
+                unread = _UNREAD_WITH_AGES if table == "figures" else _UNREAD
                 for key in sorted(stored, key=int):
-                    look.row(self._row(stored[key]))
+                    look.row(self._row(stored[key], unread))
                     look.id(int(key))
         for held in core.outbox.messages.values() if core else ():
             if held.expires is not None and held.expires >= look.now:
@@ -199,6 +201,8 @@ class Look:
         self.parts: list[Hashable] = []
         self.sensed: set[Hashable] = set()
         """The parts that only say what was reported."""
+        self.old: set[Hashable] = set()
+        """The parts with a time from before the longest window that the plans look back over."""
         self.ids: dict[Hashable, int] = {}
         self.times: list[float] = []
         self.held: list[tuple[int, int, float]] = []
@@ -217,6 +221,8 @@ class Look:
             self.id(id)
         for time in row[2]:
             self.times.append(time - self.now if time > self.now else self.age(time))
+            if self.lengths and not self.times[-1]:
+                self.old.add(("old", row[0]))
 
     def timer(self, due: float) -> None:
         self.times.append(due - self.now)
@@ -237,8 +243,8 @@ class Look:
         return self.next_change - self.now
 
     def facts(self) -> set[Hashable]:
-        """Its parts without their times, but for whether a condition has held long enough."""
-        return {*self.parts, *((view, key, not left) for view, key, left in self.held)}
+        """Its parts without their times, but for whether each has lasted long enough to count."""
+        return {*self.parts, *self.old, *((view, key, not left) for view, key, left in self.held)}
 
     def digest(self) -> int:
         """The same for states that have the same future."""
