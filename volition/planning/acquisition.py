@@ -194,7 +194,9 @@ class PlanAcquisition:
         assert intention is not None
         try:
             verifier = self._verifier(goal, VERIFY_PACES, may_wait=True)
+            seen = verifier.simulation.seen = []
             checked = verifier.verify(steps)
+            verifier.simulation.seen = None
             own = [each.step for each in checked.steps]
             fingerprint = verifier.fingerprint(own)
             if fingerprint in noted(goal, FAILED):
@@ -212,9 +214,13 @@ class PlanAcquisition:
             self._waits.begin(intention, self._approvals.wait(plan, by, {id: None}))
             return
         self._log("plan improvised", goal, checked, by=by)
-        lesson: tuple[Struct, ...] = ()
-        if not noted(goal, RESULT):  # What a model chose from a result holds for that result alone.
-            lesson = lessons.prepare(self._verifier(goal, VERIFY_PACES, may_wait=True), own, by)
+        lesson: tuple[Struct, ...]
+        if noted(goal, RESULT):  # What a model chose from a result holds for that result alone.
+            lesson = ()
+        elif by == SEARCH:
+            lesson = lessons.of_search(verifier, checked, seen)
+        else:
+            lesson = lessons.of_proposal(self._verifier(goal, VERIFY_PACES, may_wait=True), own, by)
         self._run(goal, checked, f"plan by {by}", fingerprint, *lesson)
 
     def _with_learned_effects(
