@@ -1,5 +1,6 @@
 """Built-ins, annotations and aggregates are compiled. That must only ever save time."""
 
+import json
 import random
 
 import pytest
@@ -181,3 +182,22 @@ def test_the_least_and_greatest_items_are_the_ends_of_the_sorted_list(items):
     agent = Agent(f"""!go. +!go <- L = [{items}]; .sort(L, [A | R]); .reverse(R, [Z | _]);
         .print(A, Z); .print(.min(L), .max(L)).""")
     assert agent.lines[0] == agent.lines[1]
+
+
+@pytest.mark.parametrize(
+    ("negation", "stored_as"),
+    [
+        ("not x(_)", "_"),
+        ("not (x(_) & y)", "_#2"),
+        ("not x(_)[w(_)]", "_#3"),
+        ("not x(f(_))", "_#2"),
+        ("not .member(_, [])", "_#2"),
+    ],
+)
+def test_anonymous_variables_keep_the_names_that_format_1_gave_them(negation, stored_as):
+    """Otherwise a branch that is resumed after an upgrade would ask for ``q(5)``."""
+    agent = Agent(f"""p(5). q(7). !go.
+    +!go : {negation} & p(_) <- (.wait(100); ?q(_); .print(found)) |&| true.""")
+    for row in agent.rows["intentions"].values():
+        assert json.loads(row)["frames"][0]["vars"][stored_as] == 5
+    assert agent.crash().advance("1s").lines == ["found"]

@@ -23,6 +23,7 @@ from contextlib import contextmanager
 from typing import Final, TypeGuard
 
 from volition.beliefs.base import Mask
+from volition.beliefs.code_writer import COMPARISONS
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.bound_calls import ENUMERATORS, BoundCall
 from volition.plans.compiler.emitter import Emitter
@@ -34,7 +35,6 @@ from volition.terms.unification import variables
 
 MAX_LOOPS: Final = 12
 """Python allows 20 nested blocks; longer conjunctions hand their rest to the solver."""
-COMPARISONS: Final = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "\\==": "!="}
 
 
 class Conditions(Emitter):
@@ -171,6 +171,17 @@ class Conditions(Emitter):
                 return
             if goal != TRUE and not (type(goal) is Struct and self._prove_quickly(goal)):
                 self._solve(goal)
+
+    def reserve_slots(self, negation: Term) -> None:
+        """Give empty slots to the variables of a ``not`` whose quick form needs none.
+
+        Each ``_`` is stored under its number among the slots, so the stored format fixes which
+        have one: all but those in the ``not`` of one plain lookup. If a slot were left out, a
+        stored frame would give the value of one ``_`` to another.
+        """
+        for var in variables(negation):
+            if var not in self.slots:
+                self.line(f"{self.slot(var)} = None")
 
     def _solve(self, goal: Term) -> None:
         new = self.declare(variables(goal))
@@ -345,6 +356,7 @@ class Conditions(Emitter):
         given = self.tuple_of([self.evaluated(parts[at]) for at in known])
         query = f"{table}, {self.constant(mask)}, {key}, {given}"
         if negated:
+            self.reserve_slots(goal)
             self.require(f"{wanted}.lacks({query})")
             return
         self.loop(f"for row in {wanted}.of_beliefs({query}):", has_spent=True)

@@ -17,8 +17,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Final
 
+from volition.beliefs.code_writer import COMPARISONS, constant_test
 from volition.beliefs.solver import Solver
-from volition.plans.compiler.conditions import COMPARISONS, is_atom
+from volition.plans.compiler.conditions import is_atom
 from volition.plans.compiler.emitter import is_annotated
 from volition.plans.compiler.subqueries import Subqueries, is_aggregate
 from volition.plans.compiler.support import with_source
@@ -98,7 +99,7 @@ class Body(Subqueries):
         """
         if type(term) is Struct and term.functor.is_predicate and not term.annots:
             args, annots = [self._for_literal(arg) for arg in term.args], "SELF"
-            tests = [_is_constant(value) for value in self._unknown(args, term.args)]
+            tests = [constant_test(value) for value in self._unknown(args, term.args)]
         elif is_annotated(term):
             args, parts = self.annotated_parts(term)
             tests = [_is_storable(value) for value in self._unknown(args, term.args)]
@@ -184,10 +185,6 @@ class Body(Subqueries):
                 write(self, statement)
             else:
                 _action_or_formula(self, statement)
-
-
-def _is_constant(value: str) -> str:
-    return f"(type({value}) in SCALARS or {value}.is_constant)"
 
 
 def _is_storable(value: str) -> str:

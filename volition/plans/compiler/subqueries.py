@@ -59,6 +59,7 @@ class Subqueries(Conditions):
             return True
         if form_name(goal) != "not" or goal.size > MAX_SIZE:
             return False
+        self.reserve_slots(goal)
         name, values = self._generator(goal.args)
         self.require(f"has_none({name}(*{values}), trail)")
         return True
