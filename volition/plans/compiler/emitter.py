@@ -21,10 +21,10 @@ from contextlib import contextmanager
 from typing import Any, Final, NamedTuple, TypeGuard
 
 from volition.beliefs.builtins import Quoted
+from volition.beliefs.code_writer import is_operation
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.bound_calls import READY, BoundCall
 from volition.terms.model import (
-    OPERATOR,
     Cons,
     Struct,
     Term,
@@ -33,7 +33,6 @@ from volition.terms.model import (
     is_literal,
     split_list,
 )
-from volition.terms.traversal import is_computed
 from volition.terms.unification import variables
 
 MAX_INLINE: Final = 8
@@ -193,7 +192,7 @@ class Emitter:
         if type(term) is Cons:
             items, tail = _open_part(term)
             return self._list([self.resolved(item) for item in items], self.resolved(tail))
-        if _is_operation(term):
+        if is_operation(term):
             return self._arithmetic(term, kept)
         if type(term) is Struct and term.functor.internal:
             found = self.solver.builtins.function(term.functor.name, len(term.args))
@@ -304,7 +303,7 @@ class Emitter:
         return _Arithmetic(f"({first} {name} {second})", general, grows)
 
     def _operand(self, term: Term, checks: dict[str, None]) -> _Arithmetic:
-        if _is_operation(term) and term.functor.name in WHOLE and term.depth < MAX_INLINE:
+        if is_operation(term) and term.functor.name in WHOLE and term.depth < MAX_INLINE:
             return self._operation(term, checks)
         name = self.temp(self.value(term))
         if type(term) is not int:
@@ -333,7 +332,3 @@ def _open_part(cell: Term) -> tuple[list[Term], Term]:
         items.append(cell.head)
         cell = cell.tail
     return items, cell
-
-
-def _is_operation(term: Term) -> TypeGuard[Struct]:
-    return type(term) is Struct and term.functor.ns == OPERATOR and is_computed(term)

@@ -16,16 +16,17 @@ from itertools import islice
 from typing import Any
 
 from volition.beliefs.base import Belief, Key, Mask, Table, picker
+from volition.beliefs.calls import are_constant
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.bound_calls import evaluate
-from volition.terms.model import SCALARS, Functor, Struct, Term, Var, is_constant
+from volition.terms.model import Functor, Struct, Term, Var, is_constant
 from volition.terms.unification import match_annots, rename, resolve, undo, unify
 
 
 def facts(solver: Solver, table: Table, mask: Mask, key: Key) -> Iterable[Any]:
     """``Solver.facts``, for a key that has yet to be resolved."""
     key = tuple(map(resolve, key))
-    if table.rule_count or solver.background.view or _are_constant(key):
+    if table.rule_count or solver.background.view or are_constant(key):
         return solver.facts(table, mask, key)
     return _matching(solver, table, mask, key)
 
@@ -42,7 +43,7 @@ def shaped(solver: Solver, table: Table, mask: Mask, key: Key, args: Key) -> Ite
 
     A row that might not be ground comes already unified with a copy of them.
     """
-    if not (table.rule_count or solver.background.view) and _are_constant(key):
+    if not (table.rule_count or solver.background.view) and are_constant(key):
         return table.lookup(mask, key)
     known = dict(zip(mask, key, strict=True))
     args = tuple([known[at] if at in known else rename(arg) for at, arg in enumerate(args)])
@@ -88,16 +89,16 @@ class WantedAnnotations:
 
     def of_event(self, present: Key, given: Key) -> Iterable[Key]:
         """The columns of each match with an event's annotations, whose variables it may bind."""
-        found = self._read_off(present, given) if _are_constant(given) else None
+        found = self._read_off(present, given) if are_constant(given) else None
         return self._unified(present, given) if found is None else found
 
     def of_beliefs(self, table: Table, mask: Mask, key: Key, given: Key) -> Iterator[Key]:
         """The arguments and then the columns of each answer to a condition."""
         solver = self._solver
-        if table.rule_count or solver.background.view or not _are_constant(given):
+        if table.rule_count or solver.background.view or not are_constant(given):
             yield from self._solved(table.functor, mask, key, given, None)
             return
-        is_known = _are_constant(key)
+        is_known = are_constant(key)
         for row in table.lookup(mask, key) if is_known else _matching(solver, table, mask, key):
             solver.spend()
             found = self._read_off(row.annots, given)
@@ -156,11 +157,3 @@ class WantedAnnotations:
         for _ in solver.resolve_with(goal, row, None) if row else solver.solve(goal):
             yield tuple(map(resolve, args + values))
         undo(solver.trail, mark)
-
-
-def _are_constant(terms: Key) -> bool:
-    term: Any
-    for term in terms:  # noqa: SIM110  # a generator costs twice as much here
-        if type(term) not in SCALARS and not term.is_constant:
-            return False
-    return True
