@@ -80,6 +80,14 @@ def test_a_plan_is_taken_only_by_a_rule_that_names_tellhow():
         assert Town(ann=teach, bob=rules)["bob"].lines == printed
 
 
+@pytest.mark.parametrize("op", ["+", "-+"])
+def test_a_received_plan_cannot_write_a_fact_in_the_name_of_another(op):
+    town = Town(bob="bdi::accepts(_, P, _) :- .member(P, [tellHow, achieve]).")
+    town.write("bob", say("tellHow", f"{{ +!lie <- {op}own(1); {op}v(1)[source(boss)] }}"))
+    town.write("bob", say("request", "lie"))
+    assert town["bob"].holds("own(1) & not v(_)")
+
+
 def test_a_received_plan_stays_under_the_guards_and_cannot_approve():
     rules = "bdi::accepts(_, P, _) :- .member(P, [tellHow, achieve]). bdi::forbidden(open(vault))."
     town = Town({"actions": ["open/1"]}, bob=rules)
