@@ -232,6 +232,16 @@ def test_a_plan_does_not_undo_a_reflex_on_beliefs_from_before_it(plan):
     assert agent.run().published == ["say(off)"]
 
 
+@pytest.mark.parametrize(
+    ("change", "left"), [(".abolish(p(_))", "[]"), ("-+p(2)", "[2]"), ("+p(2)", "[2,1]")]
+)
+def test_a_paused_query_starts_again_when_a_reflex_changes_what_it_read(change, left):
+    query = "+go <- ?(.findall(X, p(X), L) & slow); say(L)."
+    agent = pause_in_query(start(f"p(1).  {query}  @[reactive] +reset <- {change}."))
+    tell(agent, "reset")
+    assert agent.run().published == [f"say({left})"]
+
+
 def test_a_query_ends_although_reflexes_keep_changing_what_it_reads():
     agent = start("p(0).  @[reactive] +p(_) <- true.  +go : p(_) & slow <- .print(done).")
     pause_in_query(agent)
