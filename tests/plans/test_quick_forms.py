@@ -201,3 +201,17 @@ def test_anonymous_variables_keep_the_names_that_format_1_gave_them(negation, st
     for row in agent.rows["intentions"].values():
         assert json.loads(row)["frames"][0]["vars"][stored_as] == 5
     assert agent.crash().advance("1s").lines == ["found"]
+
+
+@pytest.mark.parametrize("loop", ["p(X)", ".range(X, 1, 2)"])
+@pytest.mark.parametrize(
+    "earlier",
+    [".findall(X, p(X), _)", "N = .count(p(X))", "?not (p(X) & X > 9)", "not p(X)[w]"],
+)
+def test_a_loop_over_a_variable_that_was_met_before_is_stored_as_in_format_1(earlier, loop):
+    """There it is a free variable of the plan, which each turn binds and frees again."""
+    agent = Agent(f"p(1). p(2). !go. +!go <- {earlier}; for ({loop}) {{ .wait(100); .print(X) }}.")
+    (row,) = agent.rows["intentions"].values()
+    stored = json.loads(row)["frames"][0]["vars"]
+    assert stored["#free2"] == ["l", stored["X"]] and "#answers1" in stored
+    assert agent.crash().advance("1s").lines == ["1", "2"]

@@ -18,7 +18,7 @@ if there is no loop yet. Neither undoes the trail, so unification is written inl
 first loop. A goal with no quick form is handed to the solver, whose answers are one more loop.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Final, TypeGuard
 
@@ -46,6 +46,8 @@ class Conditions(Emitter):
         self._spends = False
         """Whether even the outermost loop takes steps of the budget, as it does in the solver."""
         self._on_failure: Callable[[], None] = lambda: self.line("break")
+        self._markers: dict[Var, Var] = {}
+        """What stands in ``seen`` for a variable that is left free, and so follows each branch."""
 
     @contextmanager
     def search(self) -> Iterator[None]:
@@ -172,16 +174,27 @@ class Conditions(Emitter):
             if goal != TRUE and not (type(goal) is Struct and self._prove_quickly(goal)):
                 self._solve(goal)
 
-    def reserve_slots(self, negation: Term) -> None:
-        """Give empty slots to the variables of a ``not`` whose quick form needs none.
+    def leave_free(self, own: Iterable[Var]) -> None:
+        """Treat the own variables of a ``not`` or an aggregate as unseen, though they were met.
 
-        Each ``_`` is stored under its number among the slots, so the stored format fixes which
-        have one: all but those in the ``not`` of one plain lookup. If a slot were left out, a
-        stored frame would give the value of one ``_`` to another.
+        Their next use is then a plain assignment. But in the stored format they are ordinary free
+        variables, which matters in two places. Each ``_`` is stored under its number among the
+        slots, so they need a slot. And a ``for`` stores them otherwise than new ones, so it must
+        declare those that ``left_free`` lists.
         """
-        for var in variables(negation):
+        for var in own:
             if var not in self.slots:
                 self.line(f"{self.slot(var)} = None")
+            self.seen.discard(var)
+            self.seen.add(self._markers.setdefault(var, Var()))
+
+    def left_free(self, formula: Term) -> list[Var]:
+        """The variables of a formula that ``leave_free`` was given on the way to this point."""
+        return [var for var in variables(formula) if self._markers.get(var) in self.seen]
+
+    def unseen(self, term: Term) -> list[Var]:
+        """The variables of a term that hold nothing yet."""
+        return [var for var in variables(term) if var not in self.seen]
 
     def _solve(self, goal: Term) -> None:
         new = self.declare(variables(goal))
@@ -356,7 +369,7 @@ class Conditions(Emitter):
         given = self.tuple_of([self.evaluated(parts[at]) for at in known])
         query = f"{table}, {self.constant(mask)}, {key}, {given}"
         if negated:
-            self.reserve_slots(goal)
+            self.leave_free(self.unseen(goal))
             self.require(f"{wanted}.lacks({query})")
             return
         self.loop(f"for row in {wanted}.of_beliefs({query}):", has_spent=True)

@@ -250,6 +250,8 @@ def _if(out: Body, statement: Struct) -> None:
 
 def _start_loop(out: Body, statement: Struct) -> str:
     """Note the free variables that the loop could bind: no binding outlasts its turn."""
+    if form_name(statement) == "for":
+        out.declare(out.left_free(statement.args[0]))
     outer = [out.slot(var) for var in variables(statement) if var in out.seen]
     free = out.hidden("free")
     out.assign(free, f"free_list({', '.join(outer)})")
@@ -281,7 +283,8 @@ def _while(out: Body, statement: Struct) -> None:
 
 def _for(out: Body, statement: Struct) -> None:
     formula = statement.args[0]
-    own = [var for var in variables(formula) if var not in out.seen]
+    met = out.left_free(formula)
+    own = [var for var in out.unseen(formula) if var not in met]
     if type(formula) is Struct and _is_range(formula, own):
         _for_range(out, statement, formula)
         return
@@ -380,7 +383,7 @@ def _action_or_formula(out: Body, statement: Term) -> None:
 def _internal_action(out: Body, action: Struct) -> None:
     """A built-in that needs no part of the agent cannot change it, and so needs no interpreter."""
     call = out.action(action)
-    new = [var for var in variables(action) if var not in out.seen]
+    new = out.unseen(action)
     for var in new:
         out.slot(var)  # Slots are numbered in the order of the text.
     is_apart = call is not None and not call.builtin.needs
@@ -406,7 +409,7 @@ def _internal_action(out: Body, action: Struct) -> None:
     if call and is_aggregate(call):
         # The formula's own variables are still free, and may have no slot. That goes for the
         # solver's form too, since the frame may have been stored before ``tools.py`` changed.
-        out.seen.difference_update(set(new).difference(variables(action.args[-1])))
+        out.leave_free([var for var in new if var not in variables(action.args[-1])])
 
 
 def _take_result(out: Body, target: Term, found: str) -> None:

@@ -59,7 +59,7 @@ class Subqueries(Conditions):
             return True
         if form_name(goal) != "not" or goal.size > MAX_SIZE:
             return False
-        self.reserve_slots(goal)
+        self.leave_free(self.unseen(goal))
         name, values = self._generator(goal.args)
         self.require(f"has_none({name}(*{values}), trail)")
         return True
@@ -95,7 +95,7 @@ class Subqueries(Conditions):
         own = self.declare(variables(*args))
         with self.block(f"if {count} is None:"):
             self.line(f"{count} = {super().result(call, args)}")
-        self.seen.difference_update(own)  # They are still free, and nothing else refers to them.
+        self.leave_free(own)
         return count
 
     def assigns_result(self, goal: Struct) -> bool:
@@ -111,7 +111,7 @@ class Subqueries(Conditions):
             quoted = self.tuple_of([*map(self.quoted, args), found])
             self.line(f"{self.constant(call)}.perform({quoted})")
             self.line(f"{found} = {found}.value")
-        self.seen.difference_update(own)
+        self.leave_free(own)
         self.assign(target, found)
         return True
 
