@@ -109,6 +109,16 @@ FAULTS = {
     ),
     "three rooms": ('bdi::never(x) :- .count(door(_, "open"), N) & N > 2.', {}, '"c/door"'),
     "a long text": ("bdi::never(x) :- door(_, S) & .length(S) > 12.", {}, "x" * 13),
+    "a text in any case": (
+        'bdi::never(x) :- door(_, S) & .lower_case(S, Low) & Low == "ajar".',
+        {},
+        'payload = "ajar"',
+    ),
+    "an age in seconds": (
+        "+pressed : .age(temp(_, _), Ms) & Ms / 1000 > 90 <- +late.\nbdi::never(x) :- late.",
+        {"config": BUTTON, "verify_toml": "ignore = ['door']"},
+        "advance =",
+    ),
     "a device": (
         '+dev::state("sensor.lux", L) : L < 30 <- !dev::ensure("light.hall", "on").\n'
         'bdi::never(x) :- dev::state("light.hall", "on") & dev::state("sensor.lux", L) & L > 500.',
@@ -169,11 +179,19 @@ def test_a_small_agent_is_covered_whole_and_the_verdict_states_the_values(tmp_pa
     assert "in every state" in str(verdict)
 
 
-def test_it_does_not_claim_every_state_with_fewer_rooms_than_the_plans_count(tmp_path):
-    plans = 'bdi::never(x) :- .findall(R, door(R, "open"), Rooms) & .length(Rooms) > 40.'
-    verdict = verify(folder_with(tmp_path, plans, verify_toml="ignore = ['temp']"), transitions=300)
+@pytest.mark.parametrize(
+    ("condition", "gap"),
+    [
+        ('.findall(R, door(R, "open"), Rooms) & .length(Rooms) > 40', "list 41 values of Room"),
+        ('door(_, S) & .upper_case(S) == "7"', "look inside State with .upper_case"),
+        ("door(_, _) & system.time < 0", "system.time"),
+    ],
+)
+def test_what_its_inputs_cannot_tell_apart_is_not_called_covered(tmp_path, condition, gap):
+    folder = folder_with(tmp_path, f"bdi::never(x) :- {condition}.")
+    verdict = verify(folder, transitions=20)
     assert verdict.ok and not verdict.complete
-    assert "list 41 values of Room" in verdict.not_covered[0]
+    assert any(gap in line for line in verdict.not_covered)
 
 
 def test_states_differ_by_how_long_a_value_has_counted_towards_a_mean(tmp_path):

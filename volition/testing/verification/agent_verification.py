@@ -122,6 +122,8 @@ class AgentVerification(Verification):
             verdict.not_covered += [whose + gap for gap in world.gaps]
             if model.clocks[name].computes_times:
                 verdict.not_covered.append(f"{whose}the times of a bdi::between that are computed")
+            if model.clocks[name].reads_system_time:
+                verdict.not_covered.append(f"{whose}system.time: waits that no timer ends")
         for line, names in lines.items():
             is_for_all = len(names) == len(model.narrow)
             verdict.inputs.append(line if is_for_all else f"{', '.join(names)}: {line}")

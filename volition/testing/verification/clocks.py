@@ -42,9 +42,17 @@ class Clocks:
         self.helds = [(p, lengths(constants(p.args[1]))) for p in parts if p.functor is bdi.HELD]
         windows = [p.args[1] for p in parts if p.functor in (bdi.RECENT, *bdi.FIGURES)]
         ages = [p.args[1] for p in parts if p.functor.name == ".age" and len(p.args) == 2]
-        self.windows = lengths([each for arg in windows + ages for each in constants(arg)])
+        self.windows = lengths([each for arg in windows for each in constants(arg)])
         """How far back anything but ``bdi::held`` looks."""
+        for age in ages:
+            units = {1, *(n for how, n in values.adjustments(age) if how == "*" and n and n > 1)}
+            limits = [each for each in constants(age) if isinstance(each, (int, float))]
+            # One more, since ``Ms > 60000`` does not yet hold after a minute.
+            self.windows |= lengths([limit * unit + 1 for limit in limits for unit in units])
+            self.windows |= lengths([each for each in constants(age) if each not in limits])
         self.reads_ages = bool(ages)
+        self.reads_system_time = "system.time" in {part.functor.name for part in parts}
+        """Its value is a plain number, so nothing shows which waits would matter to the plans."""
         self.reads_records = bdi.RECORD in used
         texts: list[Term] = [
             each for p in parts for arg in p.args for each in constants(arg) if type(each) is str

@@ -11,11 +11,11 @@ from volition.percepts.topics import SLOT, SPAN, UNSENDABLE
 from volition.percepts.values import READERS
 from volition.plans.values import Values
 from volition.settings import Mistake
-from volition.terms.model import Var
+from volition.terms.model import Term, Var
 from volition.terms.traversal import structures
 from volition.testing.checks import encode
 from volition.testing.verification import samples
-from volition.testing.verification.sizes import Sizes
+from volition.testing.verification.measures import Measures
 from volition.testing.verification.steps import Source, Step, listing, wait
 
 MAX_TOPICS: Final = 64
@@ -36,14 +36,14 @@ class Messages:
         agent: str,
         config: Config,
         values: Values,
-        sizes: Sizes,
+        measures: Measures,
         chosen: Callable[..., list[Any] | None],
         unknown: bool,
         wide: bool,
     ) -> None:
         self._agent, self._config, self._values = agent, config, values
         self._chosen, self._unknown, self._wide = chosen, unknown, wide
-        self._sizes = sizes
+        self._measures = measures
         self.gaps: list[str] = []
         """What the plans tell apart and these messages do not, for people."""
 
@@ -61,27 +61,35 @@ class Messages:
 
         names = [given(key) or self._names(slots.get(key), types.get(key)) for key in keys]
         for key, each in zip(keys, names, strict=True):
-            if (count := self._sizes.largest_count(slots.get(key))) >= len(each):
+            if (count := self._measures.largest_count(slots.get(key))) >= len(each):
                 self.gaps.append(
                     f"{percepts[0].topic.text}: the plans count up to {count}, so list "
                     f"{count + 1} values of {key} in verify.toml"
+                )
+        for name in (n for n in fields if types[n] in ("text", "json") and not given(n)):
+            if readers := self._measures.readers(slots[name], may_be_list=types[name] == "json"):
+                self.gaps.append(
+                    f"{percepts[0].topic.text}: the plans look inside {name} with "
+                    f"{', '.join(readers)}, so list its values in verify.toml"
                 )
         rivals = {value for each in names for value in each}
         for identity in islice(product(*names), MAX_TOPICS):
             choices = []
             for name in fields:
                 met = self._values.of(slots[name], apart_from=rivals.difference(identity))
-                found = samples.of_type(types[name], self._values, slots[name], met, self._wide)
-                found += self._of_each_length(slots[name]) if types[name] == "text" else []
+                found = self._samples(types[name], slots[name], met)
                 choices.append(_checked(name, types[name], given(name)) or found)
             known = dict(zip(keys, identity, strict=True))
             if source := self._source(percepts, known, dict(zip(fields, choices, strict=True))):
                 yield source
 
-    def _of_each_length(self, slot: Hashable) -> list[str]:
-        """On and around those that the plans compare with. An empty text would mean "unknown"."""
-        lengths = {length + step for length in self._sizes.lengths(slot) for step in (-1, 0, 1)}
-        return ["x" * length for length in sorted(lengths) if 0 < length <= MAX_LENGTH]
+    def _samples(self, kind: str, slot: Hashable, met: list[Term]) -> list[Any]:
+        """A text also takes each length that matters. An empty one would mean "unknown"."""
+        if kind != "text":
+            return samples.of_type(kind, self._values, slot, met, self._wide)
+        texts = samples.texts([*dict.fromkeys(met + self._measures.texts_beside(slot))], self._wide)
+        lengths = {length + step for length in self._measures.lengths(slot) for step in (-1, 0, 1)}
+        return texts + ["x" * length for length in sorted(lengths) if 0 < length <= MAX_LENGTH]
 
     def _names(self, slot: Hashable, kind: str | None) -> list[Any]:
         """What tells devices apart: the names that the plans mention, or else one.
@@ -90,7 +98,7 @@ class Messages:
         another name, and pass larger counts.
         """
         met = self._values.of(slot)
-        count = self._sizes.largest_count(slot) + 1
+        count = self._measures.largest_count(slot) + 1
         if self._wide:
             count = min(max(2, count), len(NAMES))
         elif count > FEW_NAMES:

@@ -26,9 +26,9 @@ from volition.testing.module_scenarios import module_scenarios
 from volition.testing.scenario import Table
 from volition.testing.scenario_file import read_scenario
 from volition.testing.verification import samples
+from volition.testing.verification.measures import Measures
 from volition.testing.verification.messages import Messages, is_reversible
 from volition.testing.verification.settings import Settings
-from volition.testing.verification.sizes import Sizes
 from volition.testing.verification.steps import Source, Step, listing, wait
 from volition.tools.schema import Tool
 
@@ -52,7 +52,7 @@ class Surroundings:
         # The plans behind dev::ensure are about any entity, but only one that the agent names.
         clauses = [c for c in program.clauses if not c.place.source.name.endswith("/_devices.asl")]
         self.values = Values(clauses, vocabulary)
-        self._sizes = Sizes(clauses, self.values)
+        self._measures = Measures(clauses, self.values)
         self._survey = Survey(program, vocabulary, strict=False)
         self._told = {
             use.term.functor
@@ -96,7 +96,7 @@ class Surroundings:
         )
         unknown, wide = self._settings.unknown, self._wide
         messages = Messages(
-            self.agent, config, self.values, self._sizes, self._chosen, unknown, wide
+            self.agent, config, self.values, self._measures, self._chosen, unknown, wide
         )
         for filter, percepts in groups.items() if hears else ():
             made = list(messages.sources(percepts)) if all(map(is_reversible, percepts)) else []
