@@ -20,7 +20,7 @@ def teach(
     name: Annotated[str | None, typer.Option(help="The name of the new module.")] = None,
     yes: Annotated[
         bool,
-        typer.Option("--yes", "-y", help="Do not ask, unless a model guessed or a name is new."),
+        typer.Option("--yes", "-y", help="Do not ask, unless it guessed or a name is new."),
     ] = False,
     length: Annotated[
         str, typer.Option("--for", metavar="TIME", help="How long to verify.")
@@ -49,7 +49,7 @@ def teach(
     if as_json:
         print(json.dumps(asdict(proposal) | {"installed": is_agreed}))
     if yes and not is_agreed:
-        sys.exit("No rule was installed. --yes does not cover a model's guess or a new name.")
+        sys.exit("No rule was installed. --yes does not cover a guess or a new name.")
     if as_json:
         return
     if is_agreed:

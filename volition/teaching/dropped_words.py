@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Final
 
+from volition.devices.language.nouns import SYNONYMS
 from volition.llm.english.words import vocabulary, words
 from volition.teaching import shipped
 from volition.teaching.arguments import stem
@@ -83,6 +84,9 @@ def _words_of(around: Surroundings, meaning: list[Rule] | Use) -> Iterable[str]:
         ids += [s.entity.id for rule in meaning for s in rule.steps if isinstance(s, Set | Toggle)]
     known = around.finder.descriptions
     names = [word for id in ids if id in known for word in known[id].all]
+    lines += [
+        " ".join(group) for group in SYNONYMS if any(set(words(n)) <= set(names) for n in group)
+    ]
     return [*words(" ".join(lines)), *names]
 
 

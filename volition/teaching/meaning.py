@@ -1,6 +1,6 @@
 """What a sentence means, by the cheapest way that works.
 
-1. Code reads it, as rules or as a shipped module.
+1. Code reads it, as rules or as a shipped module. Failing that, it tries other wordings.
 2. Code reads it again, and a model chooses among the readings of a few unknown words.
 3. A model fills in the form of a rule.
 
@@ -15,21 +15,21 @@ from volition.teaching.dropped_words import check_every_word
 from volition.teaching.guesses import Guesses
 from volition.teaching.model_checks import check_against_sentence
 from volition.teaching.reader import RuleReader
-from volition.teaching.rule import Declined, NotUnderstood, Rule, Use
+from volition.teaching.rewording import rewordings
+from volition.teaching.rule import Declined, Notify, NotUnderstood, Rule, Run, Use
 from volition.teaching.schema import RuleSchema
 from volition.teaching.spelling import spoken_words
 from volition.teaching.surroundings import Choose, Fill, Surroundings
+from volition.teaching.typos import misspelt_names, typo_note
 from volition.teaching.wording import Wording
 
 
 def understand(
     around: Surroundings, sentence: str, choose: Choose | None = None, fill: Fill | None = None
 ) -> tuple[list[Rule] | Use, list[str]]:
-    """The meaning, and a note for each part that rests on a model. Raises ``Declined``."""
+    """The meaning, and a note for each part that must be confirmed. Raises ``Declined``."""
     try:
-        meaning = _read(around, sentence, None)
-        check_every_word(around, sentence, meaning, lambda text: _read(around, text, None))
-        return meaning, []
+        return _by_code(around, sentence)
     except Declined as error:
         refusal = error
     if choose and isinstance(refusal, NotUnderstood):
@@ -51,6 +51,38 @@ def understand(
         except ValueError as error:
             lines.insert(1, f"A model tried, without success: {str(error).rstrip('.')}.")
     raise Declined("\n".join(filter(None, lines)))
+
+
+def _by_code(around: Surroundings, sentence: str) -> tuple[list[Rule] | Use, list[str]]:
+    try:
+        return _checked(around, sentence)
+    except NotUnderstood as error:
+        refusal: Declined = error
+    original = spoken_words(sentence)[0].casefold()
+    for text, notes in rewordings(around, sentence):
+        try:
+            meaning, more = _checked(around, text)
+        except Declined as error:
+            # With the courtesy gone, the refusal names the real cause, if it can quote the person.
+            if not notes and (not isinstance(error, NotUnderstood) or error.said in sentence):
+                refusal = error
+        else:
+            # A message in no quotation marks must not have been reworded with the rest.
+            if all(message.casefold() in original for message in _messages(meaning)):
+                return meaning, [*notes, *more]
+    raise refusal
+
+
+def _checked(around: Surroundings, sentence: str) -> tuple[list[Rule] | Use, list[str]]:
+    meaning = _read(around, sentence, None)
+    check_every_word(around, sentence, meaning, lambda text: _read(around, text, None))
+    return meaning, [typo_note(*typo) for typo in misspelt_names(around, sentence)]
+
+
+def _messages(meaning: list[Rule] | Use) -> list[str]:
+    steps = [] if isinstance(meaning, Use) else [step for rule in meaning for step in rule.steps]
+    arguments = [arg for step in steps if isinstance(step, Run) for arg in step.args]
+    return [each.text for each in (*steps, *arguments) if isinstance(each, Notify)]
 
 
 def _read(around: Surroundings, sentence: str, guesses: Guesses | None) -> list[Rule] | Use:

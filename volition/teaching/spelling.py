@@ -11,7 +11,7 @@ MAX_TEXT: Final = 500
 QUOTE: Final = "\N{LEFT DOUBLE QUOTATION MARK}"
 """The word that stands for a quotation, whose text is never read."""
 
-_QUOTATION: Final = r"\"[^\"]+\"|\u201c[^\u201d]+\u201d|(?<!\w)['\u2018].+?['\u2019](?!\w)"
+QUOTATION: Final = r"\"[^\"]+\"|\u201c[^\u201d]+\u201d|(?<!\w)['\u2018].+?['\u2019](?!\w)"
 _DASH: Final = r"[-\u2010-\u2015]"
 _RESPELLINGS: Final = {
     "->|=>|\u2192": ", ",
@@ -46,7 +46,7 @@ def spoken_words(sentence: str, is_strict: bool = True) -> tuple[str, list[Word]
     if not sentence.strip() or len(sentence) > MAX_TEXT:
         raise Declined(f"A rule is a sentence of 1 to {MAX_TEXT} characters.")
     text, spoken = "", []
-    for place, piece in enumerate(re.split(f"({_QUOTATION})", " ".join(sentence.split()))):
+    for place, piece in enumerate(re.split(f"({QUOTATION})", " ".join(sentence.split()))):
         if place % 2:
             spoken.append(Word(QUOTE, len(text), len(text) + len(piece)))
         else:

@@ -44,7 +44,7 @@ class Proposal:
     """By their names in ``modules/``."""
     findings: list[str] = field(default_factory=list)
     needs_review: bool = False
-    """Whether a person must see it first, for a model's reading or a value that is new."""
+    """Whether a person must see it first, for a guess at the wording or a value that is new."""
 
 
 class Teacher:
