@@ -8,6 +8,7 @@ from functools import lru_cache
 from textwrap import indent
 from typing import Any, Final, TypeAlias
 
+from volition.beliefs.code_writer import tuple_of
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.statements import Body
 from volition.plans.compiler.support import NAMES
@@ -57,7 +58,7 @@ def compile_plan(plan: Struct, solver: Solver) -> Code:
 
     matched, out.in_frame = len(out.slots), True
     out.lines.append("def annotations(v):")
-    out.line(f"return {out.tuple_of([out.quoted(annot) for annot in annots])}")
+    out.line(f"return {tuple_of([out.quoted(annot) for annot in annots])}")
 
     cleanup = annotation(annots, "finally")
     seen_at_start = set(out.seen)

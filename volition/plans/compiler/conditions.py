@@ -23,7 +23,7 @@ from contextlib import contextmanager
 from typing import Final, TypeGuard
 
 from volition.beliefs.base import Mask
-from volition.beliefs.code_writer import COMPARISONS
+from volition.beliefs.code_writer import COMPARISONS, tuple_of
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.bound_calls import ENUMERATORS, BoundCall
 from volition.plans.compiler.emitter import Emitter
@@ -145,7 +145,7 @@ class Conditions(Emitter):
                 pending.append((pattern, targets[-1]))
                 met.update(variables(pattern))
         if targets:
-            self.line(f"{self.tuple_of(targets)} = {values}")
+            self.line(f"{tuple_of(targets)} = {values}")
         for pattern, value in pending:
             self.match(pattern, value)
 
@@ -154,12 +154,12 @@ class Conditions(Emitter):
         parts = columns(literal)
         new = None if parts is None else self._new_variables(parts, [])
         if parts is None or new is None:
-            wanted = self.tuple_of([self.quoted(annot) for annot in literal.annots])
+            wanted = tuple_of([self.quoted(annot) for annot in literal.annots])
             self.loop(f"for _ in match_annots({wanted}, {present}, trail):")
             return
         mask = tuple(at for at in range(len(parts)) if at not in new.values())
         wanted = self.constant(WantedAnnotations(self.solver, literal, mask))
-        given = self.tuple_of([self.quoted(parts[at]) for at in mask])
+        given = tuple_of([self.quoted(parts[at]) for at in mask])
         self.loop(f"for row in {wanted}.of_event({present}, {given}):")
         for var, position in new.items():
             self.assign(var, f"row[{position}]")
@@ -212,7 +212,7 @@ class Conditions(Emitter):
             return f"equated({', '.join([self.evaluated(side) for side in goal.args])}, trail)"
         if _is_query(goal) and not goal.annots:
             table = self.constant(self.solver.base.table(goal.functor))
-            return f"proofs(solver, {table}, {self.tuple_of([self.quoted(a) for a in goal.args])})"
+            return f"proofs(solver, {table}, {tuple_of([self.quoted(a) for a in goal.args])})"
         return f"solver.solve({self.quoted(goal)})"
 
     def action(self, goal: Struct) -> BoundCall | None:
@@ -311,7 +311,7 @@ class Conditions(Emitter):
         given = [goal.args[position] for position in mask]
         table = self.constant(self.solver.base.table(goal.functor))
         values = [self.temp(self.resolved(arg) if negated else self.value(arg)) for arg in given]
-        query = f"{self.constant(mask)}, {self.tuple_of(values)}"
+        query = f"{self.constant(mask)}, {tuple_of(values)}"
         if negated:
             self.require(f"solver.lacks({table}, {query})")
             return True
@@ -340,7 +340,7 @@ class Conditions(Emitter):
         if goal.annots or goal.size > 50 or not is_linear:
             return False
         table = self.constant(self.solver.base.table(goal.functor))
-        key = self.tuple_of([self.evaluated(goal.args[at]) for at in mask])
+        key = tuple_of([self.evaluated(goal.args[at]) for at in mask])
         query = f"{table}, {self.constant(mask)}, {key}, {self.constant(goal.args)}"
         self.loop(f"for row in shaped(solver, {query}):")
         args = self.temp("row.args")
@@ -365,8 +365,8 @@ class Conditions(Emitter):
         known = tuple(at for at in range(len(parts)) if len(goal.args) + at not in new.values())
         wanted = self.constant(WantedAnnotations(self.solver, goal, known))
         table = self.constant(self.solver.base.table(goal.functor))
-        key = self.tuple_of([self.evaluated(goal.args[at]) for at in mask])
-        given = self.tuple_of([self.evaluated(parts[at]) for at in known])
+        key = tuple_of([self.evaluated(goal.args[at]) for at in mask])
+        given = tuple_of([self.evaluated(parts[at]) for at in known])
         query = f"{table}, {self.constant(mask)}, {key}, {given}"
         if negated:
             self.leave_free(self.unseen(goal))

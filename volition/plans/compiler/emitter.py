@@ -21,7 +21,7 @@ from contextlib import contextmanager
 from typing import Any, Final, NamedTuple, TypeGuard
 
 from volition.beliefs.builtins import Quoted
-from volition.beliefs.code_writer import is_operation
+from volition.beliefs.code_writer import is_operation, tuple_of
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.bound_calls import READY, BoundCall
 from volition.terms.model import (
@@ -148,10 +148,6 @@ class Emitter:
         self.line(f"{self.slot(var)} = {value} if {is_ready} else resolve({made})")
         self.fetched.pop(var, None)
 
-    def tuple_of(self, expressions: Iterable[str]) -> str:
-        """A tuple display."""
-        return f"({''.join(f'{expression}, ' for expression in expressions)})"
-
     # Terms
 
     def quoted(self, term: Term) -> str:
@@ -162,8 +158,8 @@ class Emitter:
             self.declare([term])
             return self.slot(term)
         if type(term) is Struct:
-            args = self.tuple_of([self.quoted(arg) for arg in term.args])
-            annots = self.tuple_of([self.quoted(annot) for annot in term.annots])
+            args = tuple_of([self.quoted(arg) for arg in term.args])
+            annots = tuple_of([self.quoted(annot) for annot in term.annots])
             return self.temp(f"Struct({self.constant(term.functor)}, {args}, {annots})")
         items, tail = split_list(term)
         return self._list(list(map(self.quoted, items)), self.quoted(tail))
@@ -184,10 +180,10 @@ class Emitter:
         if is_constant(term) or type(term) is Var:
             return self.quoted(term)
         if type(term) is Struct and term.functor.is_predicate and not term.annots:
-            args = self.tuple_of([self.resolved(arg) for arg in term.args])
+            args = tuple_of([self.resolved(arg) for arg in term.args])
             return self.temp(f"Struct({self.constant(term.functor)}, {args})")
         if is_annotated(term):
-            args, annots = map(self.tuple_of, self.annotated_parts(term))
+            args, annots = map(tuple_of, self.annotated_parts(term))
             return self.temp(f"Struct({self.constant(term.functor)}, {args}, {annots})")
         if type(term) is Cons:
             items, tail = _open_part(term)
@@ -221,7 +217,7 @@ class Emitter:
 
     def _list(self, items: list[str], tail: str) -> str:
         if len(items) > MAX_INLINE:
-            return self.temp(f"make_list({self.tuple_of(items)}, {tail})")
+            return self.temp(f"make_list({tuple_of(items)}, {tail})")
         for item in reversed(items):
             tail = f"Cons({item}, {tail})"
         return self.temp(tail)
@@ -245,15 +241,15 @@ class Emitter:
 
     def result(self, call: BoundCall, args: tuple[Term, ...]) -> str:
         """An expression for the result of a function."""
-        values = self.tuple_of(self._converted(call, args))
+        values = tuple_of(self._converted(call, args))
         return self.temp(f"{self.constant(call)}.compute({values})")
 
     def arguments(self, call: BoundCall, args: tuple[Term, ...]) -> str:
         """The arguments of an internal action, or of a function that is used as one."""
         if not call.builtin.is_function:
-            return self.tuple_of(self._converted(call, args))
+            return tuple_of(self._converted(call, args))
         result = self.evaluated(args[-1])
-        return self.tuple_of([*self._converted(call, args[:-1]), result])
+        return tuple_of([*self._converted(call, args[:-1]), result])
 
     def _converted(self, call: BoundCall, args: tuple[Term, ...]) -> Iterator[str]:
         """Each argument, in the form that its parameter's hint asks for."""

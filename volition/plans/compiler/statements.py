@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Final
 
-from volition.beliefs.code_writer import COMPARISONS, constant_test
+from volition.beliefs.code_writer import COMPARISONS, constant_test, tuple_of
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.conditions import is_atom
 from volition.plans.compiler.emitter import is_annotated
@@ -108,11 +108,11 @@ class Body(Subqueries):
                 annots = self.constant(with_source(term.annots))
             else:
                 has_source = annotation(term.annots, "source") is not None
-                annots = self.tuple_of(parts if has_source else [*parts, "SELF[0]"])
+                annots = tuple_of(parts if has_source else [*parts, "SELF[0]"])
         else:
             return f"*parts({self.resolved(term)})", None
         is_timed = annotation(term.annots, "ttl") is not None
-        arguments = f"{self.constant(term.functor)}, {self.tuple_of(args)}, {annots}"
+        arguments = f"{self.constant(term.functor)}, {tuple_of(args)}, {annots}"
         return arguments, None if is_timed else " and ".join(tests) or "True"
 
     def _unknown(self, values: list[str], terms: tuple[Term, ...]) -> list[str]:
@@ -143,7 +143,7 @@ class Body(Subqueries):
             for value, arg in zip(values, term.args, strict=True)
             if arg not in new and not is_constant(arg) and value not in self.numbers
         ]
-        args, functor = self.tuple_of(values), self.constant(term.functor)
+        args, functor = tuple_of(values), self.constant(term.functor)
         if unknown:
             with self.block(f"if {' or '.join(map(_needs_resolving, unknown))}:"):
                 *others, final = unknown
@@ -158,7 +158,7 @@ class Body(Subqueries):
         if self.last and term.functor is self.own_goal and not free:
             self.line(f"return m.repeat(f, {args})")
         else:
-            free_tuple = self.tuple_of(free)
+            free_tuple = tuple_of(free)
             self.line(f"return m.achieve(f, {functor}, {args}, SELF, {free_tuple}, {self.last})")
 
     def test(self, formula: Term) -> set[Var]:
@@ -292,7 +292,7 @@ def _for(out: Body, statement: Struct) -> None:
     with out.step(statement):
         free = _start_loop(out, statement)
         found = out.aggregate(".findall", struct("answer", *own), formula) or out.temp("(None)")
-        template = out.tuple_of([out.quoted(var) for var in own])
+        template = tuple_of([out.quoted(var) for var in own])
         with out.block(f"if {found} is None or {free} is not NIL:"):
             out.line(f"{found} = answer_list(solver, {template}, {free}, {out.quoted(formula)})")
         out.assign(answers, found)
@@ -335,7 +335,7 @@ def _fork(out: Body, statement: Struct) -> None:
     with out.step(statement):
         out.declare(variables(statement))
         out.line(f"f.pc = {done}")
-        out.line(f"return m.fork(f, {out.tuple_of(starts)}, {form_name(statement) == '|&|'})")
+        out.line(f"return m.fork(f, {tuple_of(starts)}, {form_name(statement) == '|&|'})")
     for start, branch in zip(starts, statement.args, strict=True):
         out.place(start)
         out.body(branch)

@@ -15,6 +15,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
+from volition.beliefs.code_writer import tuple_of
 from volition.plans.compiler.aggregates import RESULTS, Aggregate
 from volition.plans.compiler.bound_calls import BoundCall
 from volition.plans.compiler.conditions import Conditions
@@ -50,7 +51,7 @@ class Subqueries(Conditions):
             inner.line("if len(trail) > mark: undo(trail, mark)")
         self.helpers += inner.lines
         usual, self.evaluates = self.evaluates, False
-        values = self.tuple_of([self.resolved(var) for var in shared])
+        values = tuple_of([self.resolved(var) for var in shared])
         self.evaluates = usual
         return name, values
 
@@ -108,7 +109,7 @@ class Subqueries(Conditions):
         own = self.declare(variables(*args))
         with self.block(f"if {found} is None:"):
             self.line(f"{found} = Var()")
-            quoted = self.tuple_of([*map(self.quoted, args), found])
+            quoted = tuple_of([*map(self.quoted, args), found])
             self.line(f"{self.constant(call)}.perform({quoted})")
             self.line(f"{found} = {found}.value")
         self.leave_free(own)
