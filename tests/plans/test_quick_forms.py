@@ -215,3 +215,8 @@ def test_a_loop_over_a_variable_that_was_met_before_is_stored_as_in_format_1(ear
     stored = json.loads(row)["frames"][0]["vars"]
     assert stored["#free2"] == ["l", stored["X"]] and "#answers1" in stored
     assert agent.crash().advance("1s").lines == ["1", "2"]
+
+
+def test_true_in_an_aggregate_does_not_become_a_belief():
+    agent = Agent("p[w]. !go. +!go <- .count(true & p, _); .findall(P, P[w], L); .print(L).")
+    assert agent.lines == ["[p]"]

@@ -20,7 +20,7 @@ from typing import Any, Final
 from volition.beliefs.base import Key, Table
 from volition.beliefs.solver import Solver
 from volition.plans.compiler.support import COMPUTED
-from volition.terms.model import Struct, Term, make_list
+from volition.terms.model import FALSE, TRUE, Struct, Term, make_list
 from volition.terms.order import sort_terms
 from volition.terms.syntax import RELATIONS, form_name
 from volition.terms.traversal import structures
@@ -55,7 +55,9 @@ class Aggregate:
                 if found and (found.needs or not found.pure):
                     return None
         functors = [g.functor for g in goals if type(g) is Struct and g.functor.is_predicate]
-        return cls(solver, [solver.base.table(functor) for functor in functors], name)
+        # ``true`` must get no table, or ``P[source(S)]``, which tries each table, would find it.
+        tables = [solver.base.table(f) for f in functors if f not in (TRUE.functor, FALSE.functor)]
+        return cls(solver, tables, name)
 
     def result(self, search: Callable[..., Iterator[Term]], shared: Key) -> Term | None:
         """Run the generator with the values of the shared variables, if that is allowed now."""
