@@ -8,7 +8,6 @@ import pytest
 
 from tests.daemon import volition, write_agent
 from volition import Agent
-from volition.plans import loader, packages
 
 PACKAGE = {
     "acme_weather/__init__.py": (
@@ -83,15 +82,13 @@ def test_a_library_that_cannot_be_used_is_explained(tmp_path, installed, entry, 
     assert message in done.stdout
 
 
-async def test_a_shipped_file_is_a_library_and_can_also_be_included(tmp_path, monkeypatch):
-    (tmp_path / "greeting.asl").write_text('+!greet <- .print("hello").')
-    monkeypatch.setattr(loader, "SHIPPED", tmp_path)
-    monkeypatch.setattr(packages, "SHIPPED", tmp_path)
-    folder = write_agent(tmp_path / "a", "+!go <- !greeting::greet.", 'libraries = ["greeting"]')
+async def test_a_shipped_file_is_a_library_and_can_also_be_included(tmp_path):
+    plan = "+!go <- ?reputation::of(stranger, Value); .print(Value)."
+    folder = write_agent(tmp_path / "a", plan, 'libraries = ["reputation"]')
     lone = folder / "lone.asl"
-    lone.write_text('{ include("greeting.asl", greeting) } +!go <- !greeting::greet.')
+    lone.write_text(f'{{ include("reputation.asl", reputation) }} {plan}')
     for path in (folder, lone):
         said = []
         async with Agent(path, output=said.append) as agent:
             assert await asyncio.wait_for(agent.achieve("go"), 30)
-        assert said == ["hello\n"]
+        assert said == ["fuzzy(0,0.5,1)\n"]
