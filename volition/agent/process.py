@@ -1,5 +1,6 @@
 """The interpreter's settings, for a process that is given over to agents."""
 
+import ctypes
 import gc
 import resource
 import sys
@@ -13,6 +14,14 @@ YOUNG_OBJECTS: Final = 10_000
 """More than one batch makes and frees, so that at steady load the collector hardly runs."""
 OPEN_MAX: Final = 10_240
 """What macOS's setrlimit(2) says to ask for. It refuses its own hard limit, which is infinite."""
+_M_ARENA_MAX: Final = -8
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, where what it frees is lost to the others. Only
+    one of our threads runs Python at a time, so they can share. Call this before any starts."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def allow_many_files() -> None:

@@ -29,6 +29,7 @@ STOP_SECONDS: Final = 20.0
 def run_agents(paths: Sequence[Path], dry_run: bool = False, store: str | None = None) -> int:
     """Run until one agent stops or a signal comes, and return the exit code."""
     process.allow_many_files()
+    process.share_one_heap()
     named = (each for path in paths for each in list[PathLike[str]](locations_at(path)) or [path])
     agents = [Agent(each, dry_run=dry_run, store=store) for each in named]
 

@@ -54,7 +54,8 @@ def run(
     # Start-up makes little garbage, and looking for it would take a tenth of the time.
     gc.disable()
     try:
-        _import_structlog()
+        _import_without("structlog", "rich")  # For tracebacks that we never draw: 70 ms and 6 MB.
+        _import_without("lark", "regex")  # For a lexer that we do not use: 1.4 MB.
         from volition.agent import logs
 
         logs.configure(log_level, log_format)
@@ -77,11 +78,11 @@ def run(
     raise typer.Exit(code)
 
 
-def _import_structlog() -> None:
-    """If it can, structlog loads rich for tracebacks that we never draw: 70 ms and 6 MB."""
-    if "rich" not in sys.modules:
-        sys.modules["rich"] = None  # type: ignore[assignment]
+def _import_without(name: str, unwanted: str) -> None:
+    """Import a library as if one that it can do without were not installed."""
+    if unwanted not in sys.modules:
+        sys.modules[unwanted] = None  # type: ignore[assignment]
         try:
-            import_module("structlog")
+            import_module(name)
         finally:
-            del sys.modules["rich"]
+            del sys.modules[unwanted]

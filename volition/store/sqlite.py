@@ -33,6 +33,8 @@ CHECKPOINT_PAGES: Final = 300
 GROUP: Final = 10
 """The most rows in one statement. Each statement releases the GIL, and must take it again. But each
 size is compiled for each table, and the connection keeps only 128 statements."""
+WRITER_CACHE: Final = 100
+"""Pages. The agent has its state in memory, so the writer needs only those it changes often."""
 READER_CACHE: Final = 32
 """Pages. A reader passes over its rows once, so SQLite's usual 2 MB would only be filled."""
 SLOW_SECONDS: Final = 0.005
@@ -64,6 +66,9 @@ class SqliteStore(Storage):
             self._db.execute("PRAGMA secure_delete = FAST")
             self._db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT}")
             self._db.execute(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
+            self._db.execute(f"PRAGMA cache_size = {WRITER_CACHE}")
+            # A larger commit borrows memory, or it would write some of its pages many times.
+            self._db.execute("PRAGMA cache_spill = OFF")
             self._syncer = stack.enter_context(ThreadPoolExecutor(1, "volition-store"))
             self._resources = stack.pop_all()
 
