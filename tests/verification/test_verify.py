@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import UserList
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,7 @@ from volition.testing import VirtualAgent, run_scenario, verify
 from volition.testing.society import Member
 from volition.testing.verification.life import OutOfTime
 from volition.testing.verification.model import AgentsModel
+from volition.testing.verification.plan_searches import PlanSearches
 from volition.testing.verification.rewindable_life import RewindableLife
 from volition.testing.verification.search import NoveltyFirst, opening, random_walks
 from volition.testing.verification.steps import Step
@@ -306,6 +308,25 @@ def test_a_restored_snapshot_goes_on_exactly_as_a_fresh_run_does(example):
         here.restore()
         assert used.take(move) == fresh.take(move)
         assert used.process.hosts[example].rows == fresh.process.hosts[example].rows
+
+
+def test_a_remembered_plan_is_what_preparing_it_afresh_gives(monkeypatch):
+    remembered, seen = PlanSearches.prepare, UserList()  # A snapshot would rewind a list.
+
+    def compared(searches, core, really, candidate):
+        seen.append(prepared := remembered(searches, core, really, candidate))
+        assert prepared == really(candidate)
+        return prepared
+
+    monkeypatch.setattr(PlanSearches, "prepare", compared)
+    life = RewindableLife(AgentsModel([Path("examples/coldroom")]))
+    iced = {"fan/state": "ON", "heater/state": "OFF", "coil/state": "iced"}
+    measured = ({"climate": {"sensor": {"temperature": degrees}}} for degrees in (3, 4))
+    for first in (*measured, {"door": "open"}, {"heater/state": "OFF"}, {}):
+        life.begin()
+        for part, payload in (first | iced).items():
+            life.take((Step("coldroom", "send", f"site/a/{part}", {"payload": payload}),))
+    assert len(seen) == 5 and seen[0] is seen[1] and len(set(map(id, seen))) == 4
 
 
 def test_a_step_that_would_take_hours_ends_with_the_time(tmp_path):

@@ -6,10 +6,9 @@ steps are verified against the beliefs of this moment, and run as one more optio
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import count
+from dataclasses import dataclass
 from typing import ClassVar, Final
 
 from volition.beliefs.solver import Solver
@@ -27,7 +26,7 @@ from volition.planning.attempts import (
 from volition.planning.learned_plans import SEARCH, LearnedPlan, LearnedPlans, parts, steps_of
 from volition.planning.learning.clauses import Trust
 from volition.planning.learning.learner import Learner
-from volition.planning.repertoire import Repertoire
+from volition.planning.preparation import Candidate, Preparation, Prepared
 from volition.planning.simulation import NOW, Simulation
 from volition.planning.verifier import CheckedPlan, Rejected, Verifier
 from volition.plans.library import Library, Plan
@@ -46,8 +45,7 @@ from volition.terms.printer import brief, plain_text, show
 from volition.terms.unification import rename
 
 RECALL_PACES: Final = 1_000
-VERIFY_PACES: Final = 10_000
-"""The work that the cycle may spend on each, in units of 16 steps of a query."""
+"""The work that the cycle may spend on learned plans, in units of 16 steps of a query."""
 NAMED_ERRORS: Final = ("budget_exceeded", "out_of_credit", "limit_exceeded")
 """The goal is given up with these errors as they are. Any other means ``no_option``."""
 
@@ -84,7 +82,10 @@ class PlanAcquisition:
     ) -> None:
         self._context = context
         self._solver = solver
-        self._library = library
+        preparation = Preparation(context, solver, library)
+        self.repertoire, self._verifier = preparation.repertoire, preparation.verifier
+        self.prepare: Callable[[Candidate], Prepared] = preparation.prepare
+        """``volition verify`` replaces it with one that remembers."""
         self._waits = waits
         self._approvals = approvals
         self._desires = desires
@@ -92,6 +93,7 @@ class PlanAcquisition:
         self._learner = learner
         self.learned_plans = LearnedPlans(context.state)
         self._episodes_about = episodes_about
+        self._latest: Plan | None = None
         self._askers: dict[int, Intention] = {}
         self._for_planner = waits.kind(
             PlannerWait, askers=self._askers, context=context, send_request=self._send_request
@@ -99,10 +101,6 @@ class PlanAcquisition:
         approvals.on_answer("plan", self._answered)
         context.on_input(CallResult, self._returned)
         context.on_input(Forget, self._forget)
-
-    def repertoire(self, names: Iterable[str]) -> Repertoire:
-        """The actions, tools and goals with these names."""
-        return Repertoire.of(names, self._context.world, self._solver.base, self._library)
 
     def next_option(self, intention: Intention, goal: Goal) -> bool:
         """Find one more option for a goal, if it allows that. Returns whether there may be one."""
@@ -158,17 +156,6 @@ class PlanAcquisition:
             forget.ticket, found, "" if found else f"no learned plan is {forget.id}"
         )
 
-    def _verifier(self, goal: Goal, paces: int, may_wait: bool = False) -> Verifier:
-        spent = count()
-
-        def pace() -> None:
-            if next(spent) > paces:
-                raise Rejected("the plan takes too long to check")
-
-        simulation = Simulation(self._solver, self._context.world.vocabulary, pace)
-        simulation.waiting.allowed = may_wait
-        return Verifier(simulation, self.repertoire(goal.declared.improvise), goal.term)
-
     def _recall(self, goal: Goal) -> bool:
         untried = [
             pair
@@ -177,7 +164,7 @@ class PlanAcquisition:
         ]
         if not untried:
             return False
-        verifier = self._verifier(goal, RECALL_PACES)
+        verifier = self._verifier(goal.term, goal.declared.improvise, RECALL_PACES)
         for id, learned in untried:
             # What was cheapest for another goal, or at another time, need not be now.
             is_dated = verifier.simulation.has_costs and learned.by == SEARCH
@@ -185,59 +172,35 @@ class PlanAcquisition:
                 checked, fingerprint = fitted
                 self._desires.note_attempt(goal, RECALLED + id)
                 self._log("plan recalled", goal, checked, id=id)
-                self._run(goal, checked, f"learned plan {id}", fingerprint, struct("recalled", id))
+                settle, note = goal.declared.settle, struct("recalled", id)
+                prepared = Prepared.of(goal.term, checked, fingerprint, settle, note)
+                self._run(goal, prepared, f"learned plan {id}")
                 return True
         return False
 
     def _adopt(self, goal: Goal, steps: Sequence[Term], by: str, approved: bool) -> None:
         intention = goal.intention
         assert intention is not None
+        allowed, settle = goal.declared.improvise, goal.declared.settle
+        may_teach = not noted(goal, RESULT)  # What a model chose from a result holds for it alone.
         try:
-            verifier = self._verifier(goal, VERIFY_PACES, may_wait=True)
-            seen = verifier.simulation.seen = []
-            checked = verifier.verify(steps)
-            verifier.simulation.seen = None
-            own = [each.step for each in checked.steps]
-            fingerprint = verifier.fingerprint(own)
-            if fingerprint in noted(goal, FAILED):
+            learned = self._learner.clauses(allowed, Trust.ALL) if by == SEARCH else ()
+            candidate = Candidate(goal.term, allowed, tuple(steps), by, learned, settle, may_teach)
+            new = self.prepare(candidate)
+            if new.fingerprint in noted(goal, FAILED):
                 raise Rejected("this plan has just failed in this same state")
-            if by == SEARCH:
-                checked = self._with_learned_effects(goal, verifier.simulation, checked)
         except Failure as failure:
             self._desires.note_setback(goal, f"{failure.error}: {failure.message}")
             self._context.log("warning", "plan rejected", goal=goal.name, cause=failure.message)
             return
-        plan = execution_monitor.bare(goal.term, checked)
         asks = annotation(goal.declared.annots, "approval") is not None
-        if asks and checked.steps and not approved:
+        if asks and new.checked.steps and not approved:
+            plan = execution_monitor.bare(goal.term, new.checked)
             id = self._approvals.ask("plan", plan, f"a new plan, made by {by}", intention.cause)
             self._waits.begin(intention, self._approvals.wait(plan, by, {id: None}))
             return
-        self._log("plan improvised", goal, checked, by=by)
-        lesson: tuple[Struct, ...]
-        if noted(goal, RESULT):  # What a model chose from a result holds for that result alone.
-            lesson = ()
-        elif by == SEARCH:
-            lesson = lessons.of_search(verifier, checked, seen)
-        else:
-            lesson = lessons.of_proposal(self._verifier(goal, VERIFY_PACES, may_wait=True), own, by)
-        self._run(goal, checked, f"plan by {by}", fingerprint, *lesson)
-
-    def _with_learned_effects(
-        self, goal: Goal, declared: Simulation, plan: CheckedPlan
-    ) -> CheckedPlan:
-        """Learned effects are waited for. They have had no say in whether the plan may run."""
-        if all(declared.has_effects(checked.step) for checked in plan.steps):
-            return plan
-        simulation = declared.with_learned(
-            self._learner.clauses(goal.declared.improvise, Trust.ALL)
-        )
-        state, steps = NOW, []
-        for checked in plan.steps:
-            effects = simulation.effects(state, checked.step)
-            steps.append(replace(checked, effects=effects))
-            state = simulation.after(state, effects)
-        return replace(plan, steps=steps)
+        self._log("plan improvised", goal, new.checked, by=by)
+        self._run(goal, new, f"plan by {by}")
 
     def _answered(self, id: int, plan: Term, yes: bool) -> None:
         intention = self._approvals.askers[id]
@@ -249,14 +212,13 @@ class PlanAcquisition:
         else:
             self._give_up(goal, Failure("not_approved", "the new plan was not approved"))
 
-    def _run(
-        self, goal: Goal, steps: CheckedPlan, origin: str, fingerprint: str, *notes: Struct
-    ) -> None:
+    def _run(self, goal: Goal, new: Prepared, origin: str) -> None:
         root = goal.intention.frame if goal.intention else None
         assert root is not None
-        label = struct("improvised", annots=(*notes, struct("fingerprint", fingerprint)))
-        term = execution_monitor.monitored(goal.term, steps, goal.declared.settle, label)
-        plan = Plan(term, self._solver, (origin, 1), "improvised")
+        plan = self._latest  # A goal that is retried usually gets the same plan again.
+        if plan is None or (plan.hash, plan.where[0]) != (new.hash, origin):
+            plan = Plan(new.term, self._solver, (origin, 1), "improvised", hash=new.hash)
+            self._latest = plan
         frame = Frame.fitted(plan, root.relevant, root.args, root.annots, (), root)
         self._goals.try_option(goal, frame)
 

@@ -39,6 +39,11 @@ MIN_INDEXED: Final = 5
 """With fewer relevant plans than this, each is tried in turn."""
 
 
+def plan_hash(term: Struct) -> str:
+    """What stored state knows a plan by. Comments and layout do not change it."""
+    return hashlib.sha256(show(term).encode(errors="backslashreplace")).hexdigest()[:16]
+
+
 class Plan:
     """A plan of one agent, compiled when it is first tried."""
 
@@ -49,6 +54,7 @@ class Plan:
         where: tuple[str, int] = ("", 0),
         origin: str = "library",
         place_of: Callable[[Term], Place | None] = lambda term: None,
+        hash: str = "",
     ) -> None:
         label, trigger = term.args[:2]
         assert type(trigger) is Struct
@@ -78,7 +84,7 @@ class Plan:
         self._solver = solver
         self._place_of = place_of
         self._code: Code | None = None
-        self._hash = ""
+        self._hash = hash
         self._lines: list[int] = []
 
     @property
@@ -94,10 +100,9 @@ class Plan:
 
     @property
     def hash(self) -> str:
-        """What stored state knows the plan by. Comments and layout do not change it."""
+        """Its ``plan_hash``."""
         if not self._hash:
-            text = show(self.term).encode(errors="backslashreplace")
-            self._hash = hashlib.sha256(text).hexdigest()[:16]
+            self._hash = plan_hash(self.term)
         return self._hash
 
     @property

@@ -43,6 +43,9 @@ class Scripts:
         self.plans: deque[Script] = deque()
         self.goals: deque[Script] = deque()
 
+    def attach(self, core: Mind) -> None:
+        """The agent has started with this core."""
+
     def call(self, call: Call) -> tuple[float, CallResult]:
         """Check a call's arguments as the daemon would, and follow the tool's script."""
         tool, script = self._tools[call.name], self.tools.get(call.name)

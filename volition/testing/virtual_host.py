@@ -100,6 +100,7 @@ class VirtualHost(MemoryHost):
         self.halted, self._is_new = False, True
         core = self.boot(self._clock.now, self._clock.now, self.seed)
         self.missed.attach(core)
+        self.scripts.attach(core)
         if self.devices:
             self.devices.introduce(core)
         self._endpoint.connect(self, core, self.program, self.link)
