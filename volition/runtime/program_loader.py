@@ -210,21 +210,25 @@ class ProgramLoader:
         program = without(program, self._events.disabled)
         beliefs = [c.term for c in program.clauses if c.kind in ("belief", "rule")]
         goals = [c.term for c in program.clauses if c.kind == "goal"]
-        self._revise(self.beliefs, beliefs)
-        done = Counter(map(show, self.goals))
-        for goal in goals:
-            done[text := show(goal)] -= 1
-            if done[text] < 0:
-                self._post(goal)
+        state, out = self._context.state, Encoder()
+        files = state.durable and out.text({"beliefs": out.all(beliefs), "goals": out.all(goals)})
+        if files != state.meta.get("files"):  # Usually a restart finds them as they were.
+            self._revise(self.beliefs, beliefs)
+            self._post_new(self.goals, goals)
+        if files:
+            state.put_meta("files", files)
         self.beliefs, self.goals, self._sweep_at = beliefs, goals, -1
-        if self._context.state.durable:
-            out = Encoder()
-            files = out.text({"beliefs": out.all(beliefs), "goals": out.all(goals)})
-            self._context.state.put_meta("files", files)
         terms = beliefs + [plan.term for plan in self._library.ranks]
         self._history.follow_files(terms)
         self._materialised.follow_files(terms)
         self._goals.follow_files()
+
+    def _post_new(self, old: list[Struct], new: list[Struct]) -> None:
+        done = Counter(map(show, old))
+        for goal in new:
+            done[text := show(goal)] -= 1
+            if done[text] < 0:
+                self._post(goal)
 
     def _revise(self, old: list[Struct], new: list[Struct]) -> None:
         before, after = _by_functor(old), _by_functor(new) if old else {}

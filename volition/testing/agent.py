@@ -375,11 +375,11 @@ class VirtualAgent:
 
     @contextmanager
     def _acting(self, text: str = "") -> Iterator[None]:
-        self._start()
-        self._process.steps += 1
-        if text:
-            self._host.journal.note(text)
         with self._accounting():
+            self._process.start()
+            self._process.steps += 1
+            if text:
+                self._host.journal.note(text)
             yield
             self._process.settle()
 
