@@ -208,3 +208,21 @@ async def test_a_method_can_be_a_tool():
 
     assert Tool(Pump().start).policy.repeatable
     assert (await call(Pump().start, 3)).value == "at 3"
+
+
+async def test_a_tool_that_has_been_quick_holds_nothing_up_when_it_hangs(monkeypatch):
+    monkeypatch.setattr(toolbox, "QUICK_SECONDS", 0.2)
+    released = threading.Event()
+
+    def work(hangs: bool) -> bool:
+        return hangs and released.wait(20)
+
+    caller = ToolCaller(work)
+    for _ in range(3):
+        assert caller.start("work", False) == (await caller.next()).call
+    hung = caller.start("work", True)
+    await asyncio.sleep(0.01)
+    assert caller.start("work", False) == (await caller.next()).call
+    released.set()
+    result = await caller.next()
+    assert (result.call, to_python(result.value)) == (hung, True)

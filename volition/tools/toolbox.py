@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
+from time import monotonic
 from typing import TYPE_CHECKING, Final
 
 from volition.runtime.effects import Call
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 MAX_THREADS: Final = 1000
 """How many calls of one sync tool run at once. Further calls of that tool wait their turn."""
 IDLE_SECONDS: Final = 30
+QUICK_SECONDS: Final = 0.0003
+"""If a tool's last call took less, the event loop waits this long for its next. Being woken through
+the loop's socket would cost more than the whole of such a call."""
 MAX_MESSAGE: Final = 2000
 
 
@@ -38,8 +41,10 @@ class Toolbox:
         self._loop = asyncio.get_running_loop()
         self._open: dict[int, asyncio.TimerHandle | None] = {}
         self._tasks: dict[int, asyncio.Task[None]] = {}
-        self._outcomes: deque[CallResult] = deque()
+        self._outcomes: SimpleQueue[CallResult] = SimpleQueue()
         self._collecting = False
+        """Whether the event loop will look at the outcomes without being woken."""
+        self._is_quick: dict[str, bool] = {}
         if any(tool.is_async for tool in self._tools.values()):
             contain_exits(self._loop)
 
@@ -59,6 +64,10 @@ class Toolbox:
             self._threads[tool.name].submit(partial(copy_context().run, self._run, tool, call))
         except RuntimeError as error:
             self._end(_failed(call, f"{call.name} was not called: {error}"))
+            return
+        if self._is_quick.get(tool.name) and not self._collecting:
+            self._collecting = True
+            self._loop.call_soon(self._await_outcome)
 
     def close(self) -> None:
         """Abandon the calls that are still running. A restart applies their repeat policy."""
@@ -71,21 +80,28 @@ class Toolbox:
         if call.id not in self._open:  # It timed out while it waited for a thread.
             return
         KEY.set(call.key)
+        began = monotonic()
         try:
             outcome = CallResult(call.id, tool.result(tool.function(*tool.arguments(call.args))))
         except BaseException as error:  # Not even sys.exit in a tool ends more than its step.
             outcome = _raised(call, error)
-        self._outcomes.append(outcome)
+        self._is_quick[tool.name] = monotonic() - began < QUICK_SECONDS
+        self._outcomes.put(outcome)
         # Waking the loop costs a switch of threads, so calls that end together share one.
         if not self._collecting:
             self._collecting = True
             with suppress(RuntimeError):  # The event loop has closed.
                 self._loop.call_soon_threadsafe(self._collect)
 
+    def _await_outcome(self) -> None:
+        with suppress(Empty):
+            self._end(self._outcomes.get(timeout=QUICK_SECONDS))
+        self._collect()
+
     def _collect(self) -> None:
         self._collecting = False
-        while self._outcomes:
-            self._end(self._outcomes.popleft())
+        while not self._outcomes.empty():
+            self._end(self._outcomes.get())
 
     async def _await(self, tool: Tool, call: Call) -> None:
         KEY.set(call.key)
