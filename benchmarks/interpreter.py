@@ -94,11 +94,11 @@ def _in_need(size: int) -> int:
 
 
 KERNELS = {
-    "tail_goals": (_sevens, 1_000_000, 1_000_000, 1),
-    "belief_churn": (_sevens, 200_000, 200_000, 1.2),
-    "first_arg_query": (_found, 300_000, 500, 1000),
-    "plan_dispatch": (_routed, 200_000, 30_000, 8),
-    "many_intentions": (lambda n: 4000 * n, 150, 60, 3),
+    "tail_goals": (_sevens, 2_000_000, 2_000_000, 1),
+    "belief_churn": (_sevens, 300_000, 300_000, 1.2),
+    "first_arg_query": (_found, 300_000, 600, 1000),
+    "plan_dispatch": (_routed, 200_000, 50_000, 8),
+    "many_intentions": (lambda n: 4000 * n, 100, 100, 3),
     "rule_context": (_in_need, 200_000, 100_000, 5),
     "rule_recursion": (lambda n: 30 * n, 1500, 1000, 2),
 }

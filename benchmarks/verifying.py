@@ -22,6 +22,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.peers import print_table
+from benchmarks.spread import usual
 from benchmarks.subjects import EXAMPLES, MODULES, write_host
 from volition.plans.loader import SHIPPED
 from volition.testing import Verdict, VirtualSociety, run_scenario, verify
@@ -132,49 +133,49 @@ def write_large(folder: Path, rooms: int) -> Path:
     return folder
 
 
-def peak_memory(folder: Path, seconds: float) -> str:
-    """Of the command, on one core."""
+def peak_memory(folder: Path, seconds: float) -> float:
+    """Megabytes of the command, on one core."""
     options = ["--for", f"{seconds}s", "--cores", "1", "--json"]
     command = [sys.executable, "-m", "volition", "verify", str(folder), *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        verdict = json.load(process.stdout)
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return f"{peak:,.0f} MB after {verdict['transitions']:,} transitions"
+        json.load(process.stdout)  # A run with no verdict has no figure.
+        return os.wait4(process.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def summary(times: list[float | None]) -> str:
-    found = [each for each in times if each is not None]
-    usual = f", median {median(found):.1f} s" if found else ""
-    return f"{len(found)} of {len(times)} ({len(found) / len(times):.0%}){usual}"
+def one_run(options: argparse.Namespace) -> dict[str, float]:
+    """Each row's figure."""
+    times, false = {"verify": [], "a plain random search": []}, 0
+    with TemporaryDirectory() as root:
+        for name, folder in mutants(Path(root)):
+            if name.startswith(options.only):
+                took, is_false = by_verify(folder, options.seconds)
+                both = took, at_random(folder, options.seconds)
+                false += is_false
+                for found, seconds in zip(times.values(), both, strict=True):
+                    found += [] if seconds is None else [seconds]
+                shown = ("missed" if t is None else f"{t:.1f} s" for t in both)
+                print("{}: verify {}, random {}".format(name, *shown), flush=True)
+        memory = peak_memory(write_large(Path(root) / "large", ROOMS), options.memory)
+    rows = {}
+    for search, found in times.items():
+        rows[f"faults that {search} finds"] = len(found)
+        rows[f"median ms until {search} finds one"] = median(found or [0]) * 1000
+    rows["false reports"] = false
+    rows["transitions a second, cold room"] = speed(options.transitions)
+    for name, search in SEARCHES.items():
+        rows[f"the same, {name} alone"] = speed_alone(search, options.transitions // 2)
+    rows[f"peak MB, {ROOMS} rooms with 10 facts and a plan each"] = memory
+    return rows
 
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=10, help="for each fault and search")
     parser.add_argument("--only", default="", help="the faults whose name starts so")
     parser.add_argument("--transitions", type=int, default=10_000, help="for the speed")
     parser.add_argument("--memory", type=float, default=30, help="seconds, on a large agent")
     options = parser.parse_args(argv)
-    ours, plain, false = [], [], 0
-    with TemporaryDirectory() as root:
-        for name, folder in mutants(Path(root)):
-            if name.startswith(options.only):
-                took, is_false = by_verify(folder, options.seconds)
-                ours.append(took)
-                plain.append(at_random(folder, options.seconds))
-                false += is_false
-                shown = ("missed" if t is None else f"{t:.1f} s" for t in (took, plain[-1]))
-                print("{}: verify {}, random {}".format(name, *shown), flush=True)
-        memory = peak_memory(write_large(Path(root) / "large", ROOMS), options.memory)
-    rows = [
-        ("faults that verify finds", summary(ours), "at least 90%"),
-        ("faults that a plain random search finds", summary(plain), ""),
-        ("false reports", false, "at most 0"),
-        ("transitions a second, cold room", f"{speed(options.transitions):,.0f}", "at least 2,000"),
-    ]
-    for name, search in SEARCHES.items():
-        rows.append(
-            (f"  {name} alone", f"{speed_alone(search, options.transitions // 2):,.0f}", "")
-        )
-    rows.append((f"peak memory, {ROOMS} rooms with 10 facts and a plan each", memory, ""))
-    print_table(("", "measured", "target"), rows)
+    runs = [one_run(options) for _ in range(options.runs)]
+    rows = ((name, usual((run[name] for run in runs), ",.0f")) for name in runs[0])
+    print_table(("", "measured"), rows)
