@@ -25,8 +25,8 @@ from volition.terms.unification import match_annots, rename, resolve, undo, unif
 
 def facts(solver: Solver, table: Table, mask: Mask, key: Key) -> Iterable[Any]:
     """``Solver.facts``, for a key that has yet to be resolved."""
-    key = tuple(map(resolve, key))
-    if table.rule_count or solver.background.view or are_constant(key):
+    is_known = are_constant(key) or are_constant(key := tuple(map(resolve, key)))
+    if is_known or table.rule_count or solver.background.view:
         return solver.facts(table, mask, key)
     return _matching(solver, table, mask, key)
 
