@@ -20,7 +20,6 @@ from volition.teaching.rule import Declined, Notify, NotUnderstood, Rule, Run, U
 from volition.teaching.schema import RuleSchema
 from volition.teaching.spelling import spoken_words
 from volition.teaching.surroundings import Choose, Fill, Surroundings
-from volition.teaching.typos import misspelt_names, typo_note
 from volition.teaching.wording import Wording
 
 
@@ -55,13 +54,13 @@ def understand(
 
 def _by_code(around: Surroundings, sentence: str) -> tuple[list[Rule] | Use, list[str]]:
     try:
-        return _checked(around, sentence)
+        return _checked(around, sentence), []
     except NotUnderstood as error:
         refusal: Declined = error
     original = spoken_words(sentence)[0].casefold()
     for text, notes in rewordings(around, sentence):
         try:
-            meaning, more = _checked(around, text)
+            meaning = _checked(around, text)
         except Declined as error:
             # With the courtesy gone, the refusal names the real cause, if it can quote the person.
             if not notes and (not isinstance(error, NotUnderstood) or error.said in sentence):
@@ -69,14 +68,14 @@ def _by_code(around: Surroundings, sentence: str) -> tuple[list[Rule] | Use, lis
         else:
             # A message in no quotation marks must not have been reworded with the rest.
             if all(message.casefold() in original for message in _messages(meaning)):
-                return meaning, [*notes, *more]
+                return meaning, notes
     raise refusal
 
 
-def _checked(around: Surroundings, sentence: str) -> tuple[list[Rule] | Use, list[str]]:
+def _checked(around: Surroundings, sentence: str) -> list[Rule] | Use:
     meaning = _read(around, sentence, None)
     check_every_word(around, sentence, meaning, lambda text: _read(around, text, None))
-    return meaning, [typo_note(*typo) for typo in misspelt_names(around, sentence)]
+    return meaning
 
 
 def _messages(meaning: list[Rule] | Use) -> list[str]:

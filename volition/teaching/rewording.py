@@ -1,16 +1,27 @@
 """The other wordings to try for a sentence that was not understood, the closest first."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import pairwise
 from typing import Final
 
+from volition.llm.english.typos import Typo, corrections, find_typos
+from volition.llm.english.words import Word, vocabulary
+from volition.teaching.arguments import spelt
 from volition.teaching.paraphrases import paraphrased
 from volition.teaching.reasons import without_reason
 from volition.teaching.spelling import spoken_words
 from volition.teaching.surroundings import Surroundings
-from volition.teaching.typos import typo_note, typos
+from volition.terms.daytimes import WEEKDAYS
 
-MAX_TYPOS: Final = 4
+_RULE_WORDS: Final = vocabulary(
+    "the and when whenever unless until while after before between every than there please "
+    "turn switch close closes closed open opens opened lock locked start starts stop stops pause "
+    "notify notification message remind alert tell send know above below under over drops falls "
+    "rises exceeds goes gets leaves arrives comes home rings pressed detected raining playing "
+    "seconds minutes hours degrees percent morning evening night midnight sunrise sunset "
+    "weekday weekdays weekend weekends daily someone nobody"
+) | set(WEEKDAYS)
+"""What a typo may stand for, besides a name. It has no "unlock": that must be spelt right."""
 
 
 def rewordings(around: Surroundings, sentence: str) -> Iterator[tuple[str, list[str]]]:
@@ -25,11 +36,16 @@ def rewordings(around: Surroundings, sentence: str) -> Iterator[tuple[str, list[
 def _corrected(
     around: Surroundings, sentence: str, notes: list[str]
 ) -> Iterator[tuple[str, list[str]]]:
-    """The fewest corrections come first, since what looks like a typo may be a good word."""
-    text, found = spoken_words(sentence)[0], typos(around, sentence)[:MAX_TYPOS]
-    for count in range(len(found) + 1):
-        for chosen in combinations(found, count):
-            mended = text
-            for word, meant in reversed(chosen):
-                mended = mended[: word.start] + meant + mended[word.end :]
-            yield paraphrased(mended), [*notes, *(typo_note(*typo) for typo in chosen)]
+    text, spoken = spoken_words(sentence)
+    for chosen in [(), *corrections(_typos(around, spoken))]:
+        mended = text
+        for word, meant in reversed(chosen):
+            mended = mended[: word.start] + meant + mended[word.end :]
+        yield paraphrased(mended), [*notes, *map(str, chosen)]
+
+
+def _typos(around: Surroundings, spoken: list[Word]) -> list[Typo]:
+    names = {word for shape in (*around.percepts, *around.runnable) for word in spelt(shape.name)}
+    found = list(find_typos(spoken, _RULE_WORDS | names | around.finder.vocabulary))
+    found += [Typo(b, "off") for a, b in pairwise(spoken) if a in ("turn", "switch") and b == "of"]
+    return sorted(found, key=lambda typo: typo.word.start)

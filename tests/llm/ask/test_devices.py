@@ -125,3 +125,40 @@ async def test_a_standing_rule_is_sent_to_teach_and_never_reported_as_done(home)
             "!Nothing was done. That is a standing rule, so put it to: volition teach"
         )
     assert not house.moved
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        ("Close the garbage door", "Garage door: closed"),
+        ("Turn on the kitchn ceiling", "Kitchen ceiling: on"),
+        ("Turn on the dishwashrr", "Dishwasher: on"),
+        ("In the garbage, turn on the light", "Garage light: on"),
+        ("Turn off the lounge ligths", "Lounge ceiling: off"),
+        ("Turn off the lounge lights except the readng lamp", "Lounge ceiling: off"),
+    ],
+)
+async def test_a_command_that_rests_on_a_corrected_word_waits_for_a_yes(home, said, asked):
+    house = await home(model=False)
+    question = await house.say(said)
+    assert question.startswith("!Do you mean") and asked in question and not house.moved
+    assert f"Done: {asked}" in await house.say("yes", resume=True)
+
+
+async def test_a_typo_holds_up_only_its_own_command_and_is_named_in_an_answer(home):
+    house = await home(model=False)
+    await house.say("Turn off the printer and close the garbage door")
+    assert house.moved == ["switch.printer=off"]
+    assert await house.say("Is the garbage door open?") == (
+        '"garbage" was read as "garage". Yes. Garage door is open.'
+    )
+    await house.say("Turn off the bedside lamp")
+    assert "Guest bedroom" in await house.say("the geust one", resume=True)
+
+
+async def test_a_word_that_was_only_asked_about_is_not_what_it_means_next(home):
+    house = await home(model=False)
+    await house.say("Close the garbage door")
+    await house.say("no", resume=True)
+    await house.say("Close it", resume=True)
+    assert not house.moved

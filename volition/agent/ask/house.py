@@ -17,6 +17,7 @@ from volition.devices.records import Record
 from volition.llm.ask.briefing import Excerpt
 from volition.llm.english.clauses import Clause, is_remark
 from volition.llm.english.times import Times
+from volition.llm.english.typos import corrected, corrections
 from volition.llm.english.words import Word, listed, singular, words
 from volition.llm.privacy import is_private
 from volition.planning.simulation import NOW, Simulation
@@ -49,18 +50,29 @@ class House:
 
     def read(self, sentences: Sequence[Clause]) -> list[Reading]:
         """The plain commands in a request. One sentence may hold an exception to another."""
+        spoken = [word for each in sentences for word in (Word(",", 0, 0), *each.words)][1:]
         reader = self.reader()
-        joined = [word for each in sentences for word in (Word(",", 0, 0), *each.words)]
-        readings = reader.read(joined[1:])
-        self.referents = reader.referents
-        return readings
+        best = as_written = reader.read(spoken)
+        is_clear = all(reading and not reading.doubt for reading in as_written)
+        for typos in () if is_clear else corrections(self.finder.typos(spoken)):
+            best = max(best, self.reader().read(corrected(spoken, typos)), key=_extent)
+        self.referents = reader.referents if best is as_written else ()
+        # What rests on a correction is asked back: "the garbage door" may be no typo.
+        return [
+            replace(each, doubt=each.doubt or "whether")
+            if each.settings and each not in as_written
+            else each
+            for each in best
+        ]
 
     def answer(self, question: Sequence[Word]) -> str | None:
-        """The answer to a plain question."""
-        answerer = Answerer(self.finder, self.values, self.referents)
-        if answer := answerer.answer(question):
-            self.referents = answerer.referents
-        return answer
+        """The answer to a plain question, after any typos that it rests on."""
+        for typos in [(), *corrections(self.finder.typos(question))]:
+            answerer = Answerer(self.finder, self.values, self.referents)
+            if answer := answerer.answer(corrected(question, typos)):
+                self.referents = answerer.referents
+                return " ".join([*map(str, typos), answer])
+        return None
 
     def understanding(self, reading: Reading, reason: str = "") -> Understanding:
         """A reading's tasks or, if it is in doubt, its question."""
@@ -136,6 +148,11 @@ def placed(entities: Iterable[Entity], floors: Mapping[str, Sequence[str]]) -> l
         replace(entity, floor=floor) if (floor := floor_of.get(entity.area.casefold())) else entity
         for entity in entities
     ]
+
+
+def _extent(readings: Sequence[Reading]) -> tuple[int, bool]:
+    """How much of a request has been read."""
+    return sum(len(reading.settings) for reading in readings), all(readings)
 
 
 def _action(entity: Entity, key: str, value: Value) -> Struct:

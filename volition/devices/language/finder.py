@@ -14,14 +14,14 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import pairwise
 from math import log
 from typing import Final
 
 from volition.devices.entity import Entity
 from volition.devices.language.nouns import SYNONYMS, nouns
-from volition.llm.english.words import DETERMINERS, EVERY, singular, vocabulary, words
+from volition.llm.english.typos import Typo, corrected, find_typos
+from volition.llm.english.words import DETERMINERS, EVERY, Word, singular, vocabulary, words
 
 FILLERS: Final = DETERMINERS | vocabulary(
     "in on at of to for from by inside across around throughout over single device one ones ,"
@@ -86,6 +86,11 @@ class DeviceFinder:
         """Its name, with its area if another has the same."""
         name = " ".join((entity.name or entity.id).split())[:80]
         return f"{name} ({entity.area or entity.id})" if self._names[entity.name] > 1 else name
+
+    @property
+    def vocabulary(self) -> Set[str]:
+        """The words by which devices are named, each in the singular."""
+        return self._by_word.keys()
 
     def knows(self, word: str) -> bool:
         """Whether some device is named by a word."""
@@ -157,7 +162,7 @@ class DeviceFinder:
         return found
 
     def respelt(self, spoken: Sequence[str]) -> list[str]:
-        """The words, with synonyms and slips of the pen replaced by this house's own words."""
+        """The words, with synonyms and compounds as this house has them. No typo is corrected."""
         text = f" {' '.join(spoken)} "
         for group in SYNONYMS:
             known = [name for name in group if self._having(_stems(name))]
@@ -170,19 +175,16 @@ class DeviceFinder:
             elif self.knows(word) or word in FILLERS | EVERY | _HOUSE | _OPTIONAL:
                 found.append(word)
             else:
-                found += self._joined.get(word) or [self._nearest(word)]
+                found += self._joined.get(word) or [word]
         return found
 
-    def _nearest(self, word: str) -> str:
-        """A known word that is one slip away. Short words are too alike: "night" and "light"."""
-        if len(word) < 5 or not word.isalpha():
-            return word
-        self._pace()
-        stem = singular(word)
-        alike = [k for k in self._by_word if k[0] == stem[0] and abs(len(k) - len(stem)) < 2]
-        swaps = {stem[:n] + stem[n + 1] + stem[n] + stem[n + 2 :] for n in range(len(stem) - 1)}
-        close = list(swaps.intersection(alike)) or get_close_matches(stem, alike, 2, 0.85)
-        return close[0] + "s" * (stem != word) if len(close) == 1 else word
+    def typos(self, spoken: Sequence[Word]) -> list[Typo]:
+        """The words that may be slips for those of a name. Only the person can say if they are."""
+        found: list[Typo] = []
+        for word in spoken:
+            self._pace()
+            found += find_typos([word], self.vocabulary)
+        return found
 
     def rank(self, text: str, hints: Iterable[str] = ()) -> list[Entity]:
         """The devices that any sentence bears on, the likeliest first. Rare words count for most.
@@ -190,7 +192,9 @@ class DeviceFinder:
         ``hints`` are nouns that the sentence implies, such as "light" for "dark".
         """
         scores: dict[str, float] = defaultdict(float)
-        stems = {singular(word) for word in _content(self.respelt(words(text)))}
+        spoken = words(text)
+        spoken = corrected(spoken, self.typos(spoken))
+        stems = {singular(word) for word in _content(self.respelt(spoken))}
         for stem in sorted(stems.union(hints)):
             having = self._by_word.get(stem, [])
             for described in having:
