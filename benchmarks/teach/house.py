@@ -1,9 +1,9 @@
-"""The house in which the sentences are taught."""
+"""The houses in which the sentences are taught."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.ask.houses import house
+from benchmarks.ask.houses import House, house
 from volition.devices.records import Record
 from volition.devices.saved import save
 
@@ -18,8 +18,7 @@ url = "mqtt://127.0.0.1:1883"
 discovery = true
 
 [tools.notify]
-to.ann = "json://127.0.0.1:9/ann"
-to.bob = "json://127.0.0.1:9/bob"
+{recipients}
 
 [ask]
 tools = ["dev::set", "notify"]
@@ -44,11 +43,34 @@ Garden: light Porch light=off, switch Pond pump=off, valve Lawn=closed, binary_s
 Garden: sensor.temperature Outside temperature=8
 : person Ann=home, person Bob=home, switch Holiday mode=off
 """)
+COTTAGE = house("""
+Entrance: light Entrance light=off, binary_sensor.door Front door=off, lock Front lock=locked
+Entrance: event.doorbell Doorbell, binary_sensor.motion Stairs motion=off, light Stairs light=off
+Kitchen: light Kitchen spots=off, switch Kettle=off, binary_sensor.door Back door=off
+Kitchen: binary_sensor.door Fridge door=off, binary_sensor.smoke Kitchen smoke alarm=off
+Lounge: light Reading lamp=off, light Lounge ceiling light=off, media_player.tv Television=off
+Lounge: cover.curtain Lounge curtains=open, climate Heating=heat, switch Christmas tree=off
+Lounge: sensor.temperature Lounge temperature=20
+Nursery: light Night light=off, sensor.temperature Nursery temperature=19, switch Nursery heater=off
+Nursery: binary_sensor.window Nursery window=off, cover.blind Nursery blind=open
+Office: sensor.carbon_dioxide Office CO2=600, fan Office fan=off, light Desk lamp=off
+Office: binary_sensor.occupancy Office occupancy=off
+Utility room: binary_sensor.moisture Utility leak sensor=off, valve Stopcock=open
+Utility room: sensor.power Dryer power=0, switch Dehumidifier=off
+Utility room: sensor.humidity Utility humidity=50
+Bathroom: switch Towel rail=off
+Garage: cover.garage Garage door=closed, light Garage light=off, switch Car charger=off
+Garden: light Patio lights=off, binary_sensor.door Garden gate=off, switch Sprinkler=off
+Garden: sensor.temperature Outdoor temperature=8
+: person Maya=home, person Tom=home, switch Guest mode=off, vacuum Robot vacuum=docked
+""")
 
 
-def build(folder: Path, more: str = "") -> Path:
-    """Write an agent with these devices and no plans."""
+def build(folder: Path, more: str = "", devices: House = HOUSE) -> Path:
+    """Write an agent with no plans. Each person is a recipient."""
     folder.mkdir(parents=True)
-    (folder / "agent.toml").write_text(CONFIG + more)
-    save(folder, [Record(replace(e, numeric=e.kind == "sensor"), "discovery") for e, _ in HOUSE])
+    people = [entity.name.lower() for entity, _ in devices if entity.kind == "person"]
+    recipients = "\n".join(f'to.{name} = "json://127.0.0.1:9/{name}"' for name in people)
+    (folder / "agent.toml").write_text(CONFIG.format(recipients=recipients) + more)
+    save(folder, [Record(replace(e, numeric=e.kind == "sensor"), "discovery") for e, _ in devices])
     return folder

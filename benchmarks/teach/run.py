@@ -1,13 +1,14 @@
 """Teaches each sentence, and plays its stories against the installed rule.
 
-python -m benchmarks.teach.run [unseen] [fitted] [refusals]
+python -m benchmarks.teach.run [blind] [fitted] [refusals]
 
 Code alone reads the sentences, unless this is run under .ci/model. A rule that needs review is
 installed too, as if a person had agreed to it unread.
 
-A sentence is for the house, unless "coldroom: " comes before it. Its stories are the indented lines
-below it, and one with none must be declined. A story starts at a time of Thursday 14 January 2027,
-or of a named day after it, in Berlin, where the sun rises at 08:11 and sets at 16:20. Its steps:
+A sentence is for the house, unless "cottage: " or "coldroom: " comes before it. Its stories are the
+indented lines below it, and one with none must be declined. A story starts at a time of Thursday
+14 January 2027, or of a named day after it, in Berlin, where the sun rises at 08:11 and sets at
+16:20. Its steps:
 
     ID=STATE, ROOM.PART=STATE   a reading of a device, or of a cold room
     ID!TYPE                     an event
@@ -28,7 +29,7 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.teach.house import HOUSE, build
+from benchmarks.teach.house import COTTAGE, HOUSE, build
 from volition.agent.location import AgentLocation
 from volition.agent.module_files import install
 from volition.teaching.rule import Declined
@@ -43,7 +44,8 @@ model = "{VOLITION_TEST_MODEL}"
 max_tokens = 250
 timeout = "10m"
 """
-IDS = {entity.id.partition(".")[2]: entity.id for entity, _ in HOUSE}
+HOUSES = {"house": HOUSE, "cottage": COTTAGE}
+IDS = {entity.id.partition(".")[2]: entity.id for entity, _ in (*HOUSE, *COTTAGE)}
 DAYS = ("Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed")
 COLDROOM = Path(__file__).parents[2] / "examples" / "coldroom"
 COLDROOM_GOALS = """
@@ -75,7 +77,7 @@ def play(folder: Path, story: str) -> None:
         others = {"print": "=", "call": "notify(_, _)"}
     else:
         others = {"action": ["dev::set(_, _)", "dev::set(_, _, _)"], "call": "notify(_, _, _)"}
-        for entity, values in HOUSE:
+        for entity, values in HOUSES.get(folder.name, HOUSE):
             if values["state"] is not None:
                 agent.device(entity.id, state=values["state"], retain=True)
     for step in ["+1s", ">", *steps]:
@@ -122,11 +124,12 @@ def _coldroom(folder: Path, model: str) -> Path:
 
 def outcome(root: Path, sentence: str, stories: list[str]) -> tuple[str, int, str]:
     """Whether it is right, wrong or declined, the number of model calls, and why."""
-    is_cold, model = sentence.startswith("coldroom: "), served_model()
-    folder = _coldroom(root / "coldroom", model) if is_cold else build(root / "house", model)
+    place, sentence = re.fullmatch(r"(?:(coldroom|cottage): )?(.*)", sentence).groups("house")
+    is_cold, model, folder = place == "coldroom", served_model(), root / place
+    folder = _coldroom(folder, model) if is_cold else build(folder, model, HOUSES[place])
     teacher = Teacher(AgentLocation(folder))
     try:
-        proposal = teacher.propose(sentence.removeprefix("coldroom: "), seconds=0.2)
+        proposal = teacher.propose(sentence, seconds=0.2)
         install(folder, proposal.files)
         if is_cold:
             for plans in (folder / "plans").iterdir():
@@ -146,11 +149,12 @@ def outcome(root: Path, sentence: str, stories: list[str]) -> tuple[str, int, st
 def main(names: list[str]) -> None:
     """Print each outcome, and the totals."""
     totals = Counter()
-    for name in names or ["unseen", "fitted", "refusals"]:
+    for name in names or ["blind", "fitted", "refusals"]:
         for sentence, stories in cases(name):
             with TemporaryDirectory() as root:
                 result, calls, why = outcome(Path(root), sentence, stories)
-            totals[name, result, "with a model" if calls else "by code alone"] += 1
+            kind = name if stories else f"{name}, of those to decline,"
+            totals[kind, result, "with a model" if calls else "by code alone"] += 1
             print(f"{name:8} {result:8} {calls} calls  {sentence}", flush=True)
             print(*(f"    {line}\n" for line in why.splitlines()[:14]), sep="", end="")
     for key, count in sorted(totals.items()):

@@ -135,7 +135,7 @@ def test_a_sentence_is_read_with_no_model(sentence, rule):
         ("When the back door opens, turn the hall light on and off", "two states"),
         ("Turn on the porch light from 6pm to 11pm if it is raining", "how long it lasts"),
         ("Turn on the porch light at 7pm for a week", "no last day"),
-        ("If Ann is home, open the skylight at 7am and close it at 10pm", "both times"),
+        ("If Ann is home, open the skylight at 7am and close it at 10pm", "both parts"),
         ("When " * 200, "500 characters"),
     ],
 )

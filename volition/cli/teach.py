@@ -54,7 +54,7 @@ def teach(
         return
     if is_agreed:
         print(f"Installed as {files[-1]}, with its scenario in {files[0].name}.")
-        print(f"To switch it off: volition disable {path} {proposal.name}")
+        print(f"To switch it off in the running agent: volition disable {path} {proposal.name}")
     else:
         sys.exit("No rule was installed.")
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Final
 
 from volition.devices.entity import PRESSED, Entity
-from volition.teaching.calendar import Calendar, length
+from volition.teaching.calendar import Calendar, days_of_the_next, length
 from volition.teaching.conditions import single
 from volition.teaching.rule import Condition, Declined, Rule, Set, Step, Wait
 from volition.teaching.scope import Layout
@@ -77,9 +77,9 @@ def assembled(calendar: Calendar, clauses: Clauses, is_kept: bool) -> list[Rule]
     if not (start and calendar.end) or (calendar.at and calendar.start) or is_vague:
         raise Declined(_NO_TRIGGER)
     # "From sunset to 23:00". Its end may fall on the next day.
-    is_overnight = not (start[0].isdecimal() and start < calendar.end < "24:01")
-    ending = Rule(tuple(undoing(steps)), at=calendar.end.replace("24:00", "00:00"))
-    return [replace(rule, at=start), replace(ending, days=() if is_overnight else calendar.days)]
+    end = calendar.end.replace("24:00", "00:00")
+    ending = Rule(tuple(undoing(steps)), at=end, days=days_of_the_next(calendar.days, start, end))
+    return [replace(rule, at=start), ending]
 
 
 def check_steps(rule: Rule, is_kept: bool) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 from volition.llm.english.words import Word, cut, number, without
-from volition.teaching.rule import Declined, NotUnderstood
+from volition.teaching.rule import Declined, NotUnderstood, UnclearHour
 from volition.terms.daytimes import WEEKDAYS
 from volition.terms.durations import show_duration
 
@@ -93,9 +93,14 @@ class Calendar:
 
     @property
     def hours(self) -> tuple[str, str] | None:
-        """A span with one end only has a usual other: "after 22:00" lasts through the night."""
+        """A span with one end only has a usual other: "after 22:00" lasts through the night.
+
+        With a day it ends at midnight, or else "Friday after 22:00" would take in Friday at 02:00.
+        """
         if not (self.start or self.end):
             return None
+        if self.days and not self.end and self.start != "00:00":
+            return self.start, "24:00"
         if self.start.startswith(("sunset", "dusk")):
             return self.start, self.end or "sunrise"
         is_late = self.start[:1].isdecimal() and self.start >= "18:00"
@@ -139,8 +144,32 @@ def take_calendar(spoken: Sequence[Word]) -> tuple[Calendar, list[Word]]:
     return calendar, [Word(word.removeprefix("_"), word.start, word.end) for word in rest]
 
 
+def check_half_of_day(spoken: Sequence[Word], first: str, then: str) -> None:
+    """After 4 pm, "11:30" is more likely that evening than what the 24-hour clock makes of it."""
+    if not (first and then[:1].isdecimal()) or cut(r"(0\d|1[3-9]|2\d)[:.]\d\d", spoken)[0]:
+        return
+    bare = rf"{int(then[:2])}[:.]{then[3:]}(?! [ap]m| in the| at night)"
+    if (said := cut(bare, spoken)[0]) and (_minute(then) - _minute(first)) % 1440 > 720:
+        raise UnclearHour(said[0])
+
+
+def days_of_the_next(days: tuple[int, ...], first: str, then: str) -> tuple[int, ...]:
+    """The days on which ``then`` falls, if it comes after ``first`` on each of ``days``."""
+    is_overnight = _minute(then) <= _minute(first)
+    if not (first[0].isdecimal() and then[0].isdecimal()):
+        is_overnight = _minute(then) < 720 <= _minute(first)
+    return tuple(sorted((day + is_overnight) % 7 for day in days))
+
+
+def _minute(time: str) -> int:
+    """Of the day. For the sun's times it is only a rough one."""
+    if time[0].isdecimal():
+        return 60 * int(time[:2]) + int(time[3:])
+    return 60 * (20 if time.startswith(("sunset", "dusk")) else 6)
+
+
 def _reaches_the_morning(calendar: Calendar) -> bool:
-    last = calendar.at or (calendar.hours or _NIGHT)[1]
+    last = calendar.at or (replace(calendar, days=()).hours or _NIGHT)[1]
     return last < "12:00" or last.startswith(("sunrise", "dawn"))
 
 
@@ -184,12 +213,13 @@ def _take_hours(calendar: Calendar, spoken: list[Word], part: str) -> list[Word]
     left = set(map(id, rest))
     first = next((n for n, word in enumerate(spoken) if id(word) not in left), 0)
     negation, before = cut(f"({_EXCEPT})$", spoken[:first])
-    if not (negation and calendar.hours) or calendar.is_until:
+    hours = replace(calendar, days=()).hours
+    if not (negation and hours) or calendar.is_until:
         return rest
     # "The door is not" still awaits its last word, and "it is not" does not.
     if before[-1:] in (["is"], ["are"]):
         return rest
-    end, start = calendar.hours
+    end, start = hours
     calendar.start, calendar.end, calendar.is_vague = start.replace("24:00", "00:00"), end, True
     return [*before, *rest[first:]]
 
@@ -204,7 +234,7 @@ def _take_span(calendar: Calendar, spoken: list[Word], part: str) -> list[Word]:
         calendar.start, calendar.end = _ends(found["start"], found["end"], part)
         is_bare = all(re.fullmatch(r"(1[0-2]|[1-9]):\d\d", found[end]) for end in ("start", "end"))
         if is_bare and not part and calendar.end < calendar.start:
-            raise Declined(f'Is "{found["end"]}" am or pm? Say it again with one of those.')
+            raise UnclearHour(found["end"])
         return rest
     rest = spoken
     for name, words in (("start", "after|past|later than"), ("end", "before|until|till")):
@@ -287,6 +317,6 @@ def _time(text: str, part: str, is_bare_allowed: bool = False) -> str:
         if half:
             hour = hour % 12 + 12 * (half == "pm")
         elif not (clock[2] or is_bare_allowed):
-            raise Declined(f'Is "{said}" am or pm? Say it again with one of those.')
+            raise UnclearHour(said)
     minutes += 30 * ("half" in text) + 15 * ("quarter" in text) * (-1 if " to " in text else 1)
     return "{:02}:{:02}".format(*divmod((60 * hour + minutes) % 1440, 60))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -75,11 +75,16 @@ _CHANGE: Final = (
     r"comes?|arrives?|returns?|leaves?|enters?|walks?|rises|drops|falls|detect(s|ed)|pauses"
 )
 _NEGATION: Final = r"no longer|not( any ?more)?|no(?! one| 1)|without|stops|stopped"
+_AFTER_A_VERB: Final = {
+    "is": r"(not )?((back |at )?home|in|out|back)",
+    "has": r"(left|gone)( out| (the )?(home|house))?",
+}
 _NOBODY: Final = r"nobody|no one|noone|no 1"
 _SOMEONE: Final = r"(some|any)(one|body)"
 _EVERYONE: Final = r"every(one|body)|we( all)?|the last person"
 _AT_REST: Final = ("off", "stopped", "closed", "locked", "dry", "vacant", "away")
 """Said of several devices, these mean all of them. "The windows are open" means any."""
+_HEATING: Final = frozenset({"heater", "radiator"})
 _OF_ANY_KIND: Final = ("on", "off", "stopped", "detected")
 
 
@@ -154,6 +159,10 @@ class ConditionReader:
         return pieces, joints
 
     def _part(self, said: list[Word]) -> _Part:
+        said = self._with_its_verb(said)
+        # In "when I switch the TV off", it does not matter who does.
+        if cut(r"^(i|we) (turn|switch)", said)[0]:
+            said = [Word("turned", said[1].start, said[1].end), *said[2:]]
         held, rest = cut(_HELD, said)
         places = self._finder.name_places(rest) | self._percepts.name_places(rest)
         places |= {n for n in range(len(rest)) if _says_which(rest, n)}
@@ -177,6 +186,17 @@ class ConditionReader:
         subject = [Word(w.removeprefix("_"), w.start, w.end) for w in without(padding, others)]
         lasted = length(held["length"]) if held else 0
         return _Part(said, sense, subject, lasted, bool(negation), bool(cut(_CHANGE, said)[0]))
+
+    def _with_its_verb(self, said: list[Word]) -> list[Word]:
+        """``words`` drops every "'s". Before these words it is a verb, and no possessive."""
+        for place, word in enumerate(said[:-1]):
+            after = said[place + 1 :]
+            is_short = self._text[word.end - 2 : word.end].lower() in ("'s", "\u2019s")
+            if is_short and word.start != after[0].start and word != "is":
+                for verb, pattern in _AFTER_A_VERB.items():
+                    if cut(rf"^({pattern})( {_HELD})?$", after)[0]:
+                        return [*said[: place + 1], Word(verb, word.start, word.end), *after]
+        return said
 
     def _condition(self, part: _Part) -> Condition:
         try:
@@ -271,6 +291,23 @@ class ConditionReader:
             raise self._around.which(found)
         return list(found), False
 
+    def _implied(self, sense: Sense, fits: Callable[[Entity], bool]) -> list[Entity]:
+        """The sensor for an "it" that cannot be the device just named.
+
+        "Lock the front door when it closes" speaks of the lock's door, and "turn on the heater if
+        it is below 18 degrees" of the heater's room.
+        """
+        if len(self.referents) != 1:
+            return []
+        named, found = self.referents[0], []
+        if named.kind == "lock" and sense.name in ("open", "closed"):
+            name = [word for word in words(named.name) if word not in ("lock", "door")]
+            found = list(self._finder.find([*name, "door"], fits).entities) if name else []
+        elif sense.name in COMPARISONS and _HEATING.intersection(words(named.name)):
+            nearby = [e for e in self._around.entities if e.area and e.area == named.area]
+            found = [e for e in nearby if e.device_class == "temperature" and fits(e)]
+        return found if len(found) == 1 else []
+
     def _devices(self, sense: Sense, subject: list[Word]) -> tuple[Sequence[Entity], bool]:
         """The devices, and whether the clause is about all of them and not any."""
 
@@ -282,7 +319,7 @@ class ConditionReader:
         target = [word for word in rest if word not in ("it", "its", "they", "them")]
         meant = list(filter(fits, self.referents)) or list(filter(fits, self._earlier))
         if not set(target) - FILLERS - EVERY:
-            return meant, every or is_rest
+            return meant or self._implied(sense, fits), every or is_rest
         found = self._finder.find(target, fits)
         entities = list(found.entities)
         if sense.name in COMPARISONS:

@@ -27,7 +27,7 @@ NO_MEANING: Final = vocabulary(
     # Grammar and courtesy.
     ", the a an my our your it its there this that to of in on at for from with and or then but "
     "when whenever if once is are am be been being has have had do does i we he she they me us you "
-    "please just thanks also too now automatically always immediately "
+    "them please just thanks also too now automatically always immediately "
     # Ways to say "is", "becomes" and "make it".
     "get gets got go goes come comes become becomes turn turns turned switch switches switched "
     "start starts begin begins stay stays remain remains left changes set put make sure keep run "
@@ -44,6 +44,7 @@ _IMPLIED: Final = {
     "oclock sharp",
     "sun": "outside out",
     "away": "gone out",
+    "dock": "send return",
     "length": "straight row least",
     "several": "all",
     "message": "send push notification message alert text saying say about phone everyone",
@@ -105,6 +106,7 @@ def _parts(rule: Rule) -> Iterator[str]:
         "time": bool(rule.is_scheduled or rule.hours or rule.days),
         "sun": any(time[:1].isalpha() for time in (rule.at, *(rule.hours or ()))),
         "away": "is not" in relations,
+        "dock": "docked" in commands,
         "length": any(condition.held for condition in rule.all_conditions),
         "several": len(commands) > 1 or len(rule.tests) > 1,
         "message": any(isinstance(value, Notify) for value in values),

@@ -87,6 +87,7 @@ _SAME: Final = {
     r"open(?=(?: the)?(?: \w+)? (?:light|lamp)s?(?: of| in| when| if| at|\W*$))": "turn on",
     r"close(?=(?: the)?(?: \w+)? (?:light|lamp)s?(?: of| in| when| if| at|\W*$))": "turn off",
     r"just(?= (?:turn|switch|close|open|lock|shut|send|notify|tell|let)\b)": "",
+    r"(turn(?: (?!(?:when|if|until|is)\b)\w+){1,4}) (?:up|down)(?= to \d)": r"\1",
     r"straight away|at once|asap|instantly": "immediately",
     rf"(?:since|during)(?= {LENGTH}\b)": "for",
     r"in (?:the )?(?:case|event) of": "if there is",

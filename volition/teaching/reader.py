@@ -23,11 +23,20 @@ from volition.teaching.assembly import (
     is_endless,
     merge_second_look,
 )
-from volition.teaching.calendar import LENGTH, length, take_calendar
+from volition.teaching.calendar import LENGTH, check_half_of_day, length, take_calendar
 from volition.teaching.conditions import ConditionReader, single
 from volition.teaching.guesses import Guesses
-from volition.teaching.rule import MAX_RULES, Condition, Declined, NotUnderstood, Rule, Set, Step
-from volition.teaching.scope import check_scope
+from volition.teaching.rule import (
+    MAX_RULES,
+    Condition,
+    Declined,
+    NotUnderstood,
+    Rule,
+    Set,
+    Step,
+    UnclearHour,
+)
+from volition.teaching.scope import Part, check_scope, joined
 from volition.teaching.senses import MOTION
 from volition.teaching.spelling import spoken_words
 from volition.teaching.steps import StepReader, starts_a_step
@@ -67,26 +76,12 @@ class RuleReader:
         if is_prohibition(self._spoken) or cut(_PREVENTION, self._spoken)[0]:
             raise Declined("A taught rule cannot forbid anything. For that, write a guard.")
         try:
-            rules = settled(self._rules(self._spoken, (), 1 if self._guesses else MAX_RULES))
+            parts = self._parts(self._spoken, (), 1 if self._guesses else MAX_RULES)
+            rules = settled(joined(self._spoken, parts))
         except Declined:
             if self._guesses or not (terse := self._without_when()):
                 raise
             return terse
-        is_set_off = cut("^(if|unless)|, (but )?(only )?(if|unless)", self._spoken)[0]
-        is_uneven = len({bool(rule.conditions) for rule in rules}) > 1
-        if (
-            is_set_off
-            and is_uneven
-            and all(rule.at for rule in rules)
-            and not cut("from|between|until", self._spoken)[0]
-        ):
-            raise Declined("Is the condition meant for both times? Teach each time by itself.")
-        # "On weekdays, start the pump at 8 am and stop it at 8 pm."
-        days = {rule.days for rule in rules} - {()}
-        if len(days) == 1 and all(rule.at for rule in rules) and len(rules) == 2:
-            first, last = rules
-            if not (first.days and last.days) and first.at[0].isdecimal() and first.at < last.at:
-                return [replace(rule, days=min(days)) for rule in rules]
         return rules
 
     def _without_when(self) -> list[Rule]:
@@ -100,7 +95,7 @@ class RuleReader:
                     return rules
         return []
 
-    def _rules(self, spoken: list[Word], referents: Sequence[Entity], most: int) -> list[Rule]:
+    def _parts(self, spoken: list[Word], referents: Sequence[Entity], most: int) -> list[Part]:
         """As two rules or more if each half has a trigger of its own, and otherwise as one."""
         for place in range(2, len(spoken) - 1) if most > 1 else ():
             if spoken[place] in _JOINTS and spoken[place - 1] not in _JOINTS:
@@ -108,10 +103,27 @@ class RuleReader:
                 # In "when A, do X and do Y if B", the "if" starts no rule of its own.
                 if "if" in tail[1:] and "if" not in head and not cut("when|at", tail)[0]:
                     continue
-                with suppress(Declined):
+                try:
                     first, meant = self._rule(head, referents)
-                    return [*first, *self._rules(tail, meant, most - 1)]
-        return self._rule(spoken, referents)[0]
+                except Declined:
+                    continue
+                try:
+                    rest = self._again(first, tail) or self._parts(tail, meant, most - 1)
+                except UnclearHour:
+                    raise
+                except Declined:
+                    continue
+                return [Part(head, first), *rest]
+        return [Part(spoken, self._rule(spoken, referents)[0])]
+
+    def _again(self, first: list[Rule], tail: list[Word]) -> list[Part]:
+        """For a time that stands alone: "feed the cat at 7 am and at 6 pm"."""
+        calendar, rest = take_calendar(tail)
+        if rest or not (len(first) == 1 and first[0].at and calendar.at) or calendar.hours:
+            return []
+        if calendar.follows_the_sun:
+            self._around.require_sun()
+        return [Part(tail, [replace(first[0], at=calendar.at, days=calendar.days)])]
 
     def _rule(
         self, spoken: list[Word], referents: Sequence[Entity]
@@ -120,6 +132,7 @@ class RuleReader:
         calendar, rest = take_calendar(spoken)
         times = {word.start for word in spoken} - {word.start for word in rest}
         later, rest = cut(_LATER, rest) if cut(r"if (\S+ )+still", rest)[0] else (None, rest)
+        check_half_of_day(spoken, calendar.at or calendar.start, calendar.end)
         if calendar.follows_the_sun:
             self._around.require_sun()
         clauses = Clauses(referents)
@@ -249,12 +262,18 @@ def _chunks(spoken: list[Word]) -> Iterator[tuple[str, str, list[Word]]]:
         spoken = spoken[place + len(opening.split()) - opening.endswith("without") :]
 
 
+def _continues(spoken: Sequence[Word]) -> bool:
+    """Whether words are a further step, which may leave out its verb: "and off 5 minutes later"."""
+    is_reversal = cut(rf"^((go|come) )?(on|off) (again )?({_LATER})$", spoken)[0]
+    return starts_a_step(spoken) or bool(is_reversal)
+
+
 def _gathered(chunks: list[tuple[str, str, list[Word]]]) -> list[tuple[str, str, list[Word]]]:
     """With the steps together, for "run the fan when it is humid, and stop it 10 minutes later"."""
     if len(chunks) == 2 and not chunks[0][0]:
         marker, opening, last = chunks[1]
         for place in range(1, len(last) - 1):
-            if last[place] in ("and", "then") and starts_a_step(last[place + 1 :]):
+            if last[place] in ("and", "then") and _continues(last[place + 1 :]):
                 steps = [*chunks[0][2], *last[place:]]
                 return [("", "", steps), (marker, opening, _trimmed(last[:place]))]
     return chunks

@@ -27,6 +27,13 @@ class Declined(ValueError):
     """No rule is made. The message says why, to the person."""
 
 
+class UnclearHour(Declined):
+    """A time that may be in either half of the day."""
+
+    def __init__(self, said: str) -> None:
+        super().__init__(f'Is "{said}" am or pm? Say it again with one of those.')
+
+
 class NotUnderstood(Declined):
     """Some words could not be read. Another way of reading the sentence may still succeed."""
 

@@ -3,18 +3,22 @@
 The reader applies every time and condition to the whole rule. That is wrong for the "after dark" in
 "notify me, and turn on the light after dark", and for the weekend in "unless Ann is home on
 weekends". Such words are known by what stands just before them.
+
+The opposite holds for a sentence of several rules. Each is read by itself, so an opening
+"on weekdays" would reach only the first. ``joined`` passes it on, or asks.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
 from typing import Final
 
 from volition.llm.english.words import Word, cut, quoted
-from volition.teaching.calendar import DAY
-from volition.teaching.rule import Declined
+from volition.teaching.calendar import DAY, check_half_of_day, days_of_the_next, take_calendar
+from volition.teaching.rule import Declined, Rule, Set
 
 _CONDITION: Final = r"^(only )?(if|unless|while|when|provided|as long as)( .*)?"
+_LIMIT: Final = "only|if|unless|while|except|not|after|before|between|during|at night"
 _SCHEDULE: Final = r"at|every|each|daily|\w+days|weekends|\d\S*|sun\w+"
 
 
@@ -31,6 +35,86 @@ class Layout:
     has_clause: bool = False
     """Whether it has a "when" or an "if"."""
     has_opening_clause: bool = False
+
+
+@dataclass
+class Part:
+    """Words that have a trigger of their own. They make two rules if they have an end too."""
+
+    spoken: list[Word]
+    rules: list[Rule]
+
+    @property
+    def opens_with_a_time(self) -> bool:
+        """As "on weekdays, …" and "at night, …" do."""
+        return self.spoken[:1] != take_calendar(self.spoken)[1][:1]
+
+    @property
+    def devices(self) -> set[str]:
+        """Those that it commands."""
+        return {step.entity.id for step in self.rules[0].steps if isinstance(step, Set)}
+
+
+def joined(spoken: Sequence[Word], parts: list[Part]) -> list[Rule]:
+    """The rules of a sentence, with the days that they share. Raises ``Declined``."""
+    if len(parts) > 1:
+        for one, other in pairwise(part.rules[0] for part in parts):
+            if not (one.days and other.days):
+                check_half_of_day(spoken, one.at, other.at)
+        _check_limits(parts)
+        _share_days(parts)
+    return [rule for part in parts for rule in part.rules]
+
+
+def _check_limits(parts: list[Part]) -> None:
+    """Hours and conditions are not passed on: a light might then come on, and never go off."""
+    first, last = parts[0], parts[-1]
+    rules = [part.rules[0] for part in parts]
+    opening = take_calendar(first.spoken)[1][:1]
+    # An "if" or a "when" is the rule's trigger, unless it has another.
+    has_trigger = rules[0].at or cut("when|whenever", first.spoken[1:])[0]
+    opens_with_a_clause = has_trigger and first.spoken[0] != "at" and cut(_CONDITION, opening)[0]
+    is_set_off = cut(rf"(,|but|only) ({_LIMIT})( [^ ,]+)*$", last.spoken)[0]
+    is_trailing = is_set_off or _is_one_thing(parts)
+    for is_leading, limits in (
+        (first.opens_with_a_time, [bool(rule.hours) for rule in rules]),
+        (bool(opens_with_a_clause), [bool(rule.conditions) for rule in rules]),
+    ):
+        if not all(limits) and ((is_leading and limits[0]) or (is_trailing and limits[-1])):
+            raise Declined("Is the condition meant for both parts? Teach each part by itself.")
+
+
+def _is_one_thing(parts: list[Part]) -> bool:
+    return all(part.devices == parts[0].devices for part in parts)
+
+
+def _share_days(parts: list[Part]) -> None:
+    """Days that open a sentence are for all of it, as are any that it gives for one device."""
+    first, last = parts[0], parts[-1]
+    dated = [part for part in parts if take_calendar(part.spoken)[0].is_daily]
+    if len(dated) == len(parts) or not any(part.rules[0].days for part in dated):
+        return
+    is_leading = first in dated and first.opens_with_a_time
+    is_one_thing = _is_one_thing(parts)
+    if not (is_leading or is_one_thing or last in dated):
+        return
+    unclear = Declined("Which days are meant for each part? Teach each part by itself.")
+    rules = [part.rules[0] for part in parts]
+    # "At 7 am, and at 9 am on Sundays" may spare the Sundays at 7.
+    is_repeat = dated == [last] and rules[0].steps == rules[-1].steps
+    if len(dated) > 1 or is_repeat or not (is_leading or is_one_thing):
+        raise unclear
+    days = dated[0].rules[0].days
+    for part, rule in zip(parts, rules, strict=True):
+        own = days
+        if part is not first and rule.at and rules[0].at and rule.steps != rules[0].steps:
+            own = days_of_the_next(days, rules[0].at, rule.at)
+        # "On Fridays, on at 10 pm and off at 2 am" ends on Saturday. But "on weekdays, off at 11 pm
+        # and on at 7 am" may speak of the mornings or of the nights.
+        is_an_end = all(isinstance(step, Set) and step.value == "off" for step in rule.steps)
+        if (own != days and not (is_leading and is_one_thing and is_an_end)) or part.rules[1:]:
+            raise unclear
+        part.rules = [replace(rule, days=own)]
 
 
 def check_scope(text: str, spoken: Sequence[Word], times: set[int], layout: Layout) -> None:

@@ -18,9 +18,9 @@ _BUTTONS: Final = ("event", "device_automation", "input_button")
 
 _STATES: Final = {
     "away": r"away( from home)?|leaves?( (the )?(home|house))?|(has|have) (left|gone)( out)?"
-    r"( (the )?(home|house))?$|(goes|go|is|am|are) out$|departs?",
+    r"( (the )?(home|house))?$|(goes|go|is|am|are)( both| all)? out$|departs?",
     "home": r"(gets?|comes?|arrives?|returns?|is|am|are)( not)?( back)?( at)? home"
-    r"|arrives?|(is|am) back",
+    r"|arrives?|(is|am) back|are (both|all)( at)? home|(?<!there )(is|am|are)( not)? in$",
     "alarm": r"(goes|go|going|gone) off|sounds|triggers|triggered|trips|tripped",
     "unlocked": r"unlock(s|ed)?$",
     "locked": r"locked|locks$",

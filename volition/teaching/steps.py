@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Final
@@ -24,7 +25,7 @@ MAX_STEPS: Final = 100
 
 _MESSAGE: Final = r"(?:an? )?(?:push )?(?:notification|message|alert|text|reminder|warning|note)"
 _TELL: Final = "notify|tell|alert|warn|remind|ping|message|text|inform|nudge|page"
-_WHOM: Final = r"(?:my|our) phones?|\w+"
+_WHOM: Final = r"(?:my|our) phones?|(?:both|all) of us|us (?:both|all)|\w+"
 _NOTIFY: Final = (
     rf"^(?:(?:{_TELL}) (?P<told>{_WHOM})|let (?P<let>\w+) know|"
     rf"(?:send|give|push) (?:(?P<sent>{_WHOM}) )??{_MESSAGE}(?: to (?P<to>{_WHOM}))?|"
@@ -33,7 +34,7 @@ _NOTIFY: Final = (
     r"(?: on my phone)?(?: about (?:it|that))?"
 )
 _TEXT: Final = r"^(?:, )?(?:that(?: says)?|to|saying|about|with(?: the (?:message|text))?)"
-_ALL: Final = ("me", "us", "everyone", "everybody", "my phone", "our phones", "my phones", "")
+_ALL: Final = r"me|every(one|body)|(my|our) phones?|(\w+ of )?us( \w+)?|"
 _PADDING: Final = (
     r"please|automatically|always|immediately|right away|also|again|back(?= on| off| up| down)|"
     r"^(can|could|would) you|^(i want|i would like) you to|^make sure to|^you should"
@@ -126,7 +127,7 @@ class StepReader:
             is_new = (
                 starts_a_step(rest)
                 or self._is_listed(rest)
-                or cut(f"^(off|on|after|{LENGTH})|{_NOTIFY}", rest)[0]
+                or cut(f"^(((go|come) )?(off|on)|after|{LENGTH})|{_NOTIFY}", rest)[0]
             )
             if joints and (is_new or "then" in joints):
                 pieces.append(("then" in joints, []))
@@ -163,7 +164,7 @@ class StepReader:
         known = {name.casefold(): name for name in self._around.recipients}
         while rest[:1] in (["and"], [","]) and rest[1:] and rest[1] in (*known, "me"):
             names, rest = [*names, rest[1]], rest[2:]
-        for name in (name for name in names if name not in (*known, *_ALL)):
+        for name in (name for name in names if not (name in known or re.fullmatch(_ALL, name))):
             if name in FUNCTION_WORDS:
                 raise NotUnderstood(quoted(self._text, piece))
             raise Declined(f'There is no recipient "{name}" in [tools.notify].')
@@ -248,7 +249,8 @@ def _part_of_the_message(said: str) -> Declined:
 
 def _as_an_order(spoken: list[Word]) -> list[Word]:
     """As for "the fan should come on" and "I want the fan to come on"."""
-    found, rest = cut(r"(should|must|to|will)( be)? (come|go|turn|switch)(ed)?(?= on| off)", spoken)
+    verb = r"(should|must|to|will)( be)? (come|go|turn|switch)(ed)?|^(come|go)"
+    found, rest = cut(rf"({verb})(?= on| off)", spoken)
     if not found:
         found, rest = cut(
             r"((should|must) be|is|are)(?= (on|off|open|closed|shut|locked)$)", spoken

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -30,6 +31,7 @@ REPLAYED: Final = "7d"
 MOST_SHOWN: Final = 10
 REPEATS_WITHIN: Final = 120_000
 """Milliseconds. No device answers a replay's new commands, so the rule sends them again."""
+_DETAILS: Final = r"\n  (?:plans that did not apply|what it believes):"
 
 
 @contextmanager
@@ -80,7 +82,8 @@ class Trial:
                 try:
                     play(scenario, places, *cast(scenario, self._copy))
                 except AssertionError as failure:
-                    return self._placed(str(failure))
+                    # The story says enough. The rest is for somebody who debugs plans.
+                    return self._placed(re.split(_DETAILS, str(failure))[0])
         return None
 
     def verify(self, seconds: float) -> str:
