@@ -185,7 +185,7 @@ def test_a_small_agent_is_covered_whole_and_the_verdict_states_the_values(tmp_pa
     ("condition", "gap"),
     [
         ('.findall(R, door(R, "open"), Rooms) & .length(Rooms) > 40', "list 41 values of Room"),
-        ('door(_, S) & .upper_case(S) == "7"', "look inside State with .upper_case"),
+        ('door(_, S) & .concat(S, "!", T) & T == "7!"', "test State through .concat"),
         ("door(_, _) & system.time < 0", "system.time"),
     ],
 )

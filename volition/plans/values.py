@@ -35,10 +35,11 @@ from volition.terms.model import (
     split_list,
 )
 from volition.terms.syntax import form_name
+from volition.terms.traversal import is_computed
 
 _COMPARISONS: Final = (*ORDERINGS, "=", "==", "\\==")
-_SAME_SCALE: Final = ("math.abs", "math.round", "math.floor", "math.ceil", "math.min", "math.max")
-_OF_A_LIST: Final = (".max", ".min", "math.mean", "math.sum", "math.average", ".member", ".nth")
+SAME_SCALE: Final = ("math.abs", "math.round", "math.floor", "math.ceil", "math.min", "math.max")
+OF_A_LIST: Final = (".max", ".min", "math.mean", "math.sum", "math.average", ".member", ".nth")
 ANY: Final = ""
 """In the slot of a device, such as ``("value", Id)``: an id or key that is not known."""
 _OPEN: Final = "*"
@@ -46,9 +47,14 @@ _OPEN: Final = "*"
 
 
 class Values:
-    """The constants of each slot of some clauses. A slot is a functor and a position."""
+    """The constants of each slot of some clauses. A slot is a functor and a position.
 
-    def __init__(self, clauses: Iterable[Clause], vocabulary: Vocabulary) -> None:
+    ``others`` are the clauses of agents with which these exchange messages, and so values.
+    """
+
+    def __init__(
+        self, clauses: Iterable[Clause], vocabulary: Vocabulary, others: Iterable[Clause] = ()
+    ) -> None:
         self._parents: dict[Hashable, Hashable] = {}
         self._written: list[tuple[Hashable, Term]] = []
         self._open: list[Hashable] = []
@@ -61,6 +67,9 @@ class Values:
         self._improvised: set[str] = set()
         for clause in clauses:
             self._read(clause)
+        self._own_rows = len(self._rows)
+        for clause in others:
+            self._read(clause)
         for percept in vocabulary.percepts:
             for place, arg in enumerate(percept.pattern.args):
                 slot = (percept.pattern.functor, place)
@@ -72,7 +81,7 @@ class Values:
         self._collect()
 
     def of(self, slot: Hashable, apart_from: Set[Term] = frozenset()) -> list[Term]:
-        """The constants that a slot, or a variable of the clauses, meets.
+        """The constants that a slot, or a variable or expression of the clauses, meets.
 
         With ``apart_from={"attic"}``, the 30 of ``limit("attic", 30)`` is left out.
         """
@@ -157,7 +166,7 @@ class Values:
                 self._join(self._node(args[0].args[-1]), self._node(args[2]))
         elif name in (".findall", ".setof") and len(args) == 3:
             self._join(self._node(args[0]), self._node(args[2]))
-        elif name in _OF_A_LIST and len(args) >= 2:
+        elif name in OF_A_LIST and len(args) >= 2:
             self._join(self._node(args[-2]), self._node(args[-1]))
         elif term.functor.internal and name not in (".print", ".println", ".printf"):
             self._open += [arg for arg in args if type(arg) is Var]
@@ -166,7 +175,7 @@ class Values:
         """A node that is joined to all in an argument. A list stands for its items."""
         if type(term) is Var:
             return term
-        node = object()
+        node = term if is_computed(term) else object()
         if type(term) is Cons:
             items, tail = split_list(term)
             for part in (*items, *([tail] if type(tail) is Var else [])):
@@ -187,7 +196,7 @@ class Values:
         is_operator = term.functor.ns == OPERATOR
         if is_operator and name in ("+", "-") and [type(a) for a in term.args] == [Var, Var]:
             self._adjustments.append((node, ("+", None)))
-        for part in term.args if is_operator or name in (*_SAME_SCALE, *_OF_A_LIST) else ():
+        for part in term.args if is_operator or name in (*SAME_SCALE, *OF_A_LIST) else ():
             if is_operator and isinstance(part, (int, float)):
                 self._adjustments.append((node, ("+" if name in ("+", "-") else "*", part)))
             else:
@@ -212,7 +221,7 @@ class Values:
 
     def device_rows(self) -> list[tuple[Struct, list[list[Term]]]]:
         """Each ``dev::`` literal, with the constants that each of its arguments meets."""
-        rows = [(term, nodes) for term, nodes in self._rows if term.functor.ns == "dev"]
+        rows = [row for row in self._rows[: self._own_rows] if row[0].functor.ns == "dev"]
         return [(term, [self.of(node) for node in nodes]) for term, nodes in rows]
 
 

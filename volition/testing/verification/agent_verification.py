@@ -119,7 +119,7 @@ class AgentVerification(Verification):
             for line in [*world.summary(called), *self._bounds_of(name)]:
                 lines.setdefault(line, []).append(name)
             whose = f"{name}: " if len(model.narrow) > 1 else ""
-            verdict.not_covered += [whose + gap for gap in world.gaps]
+            verdict.not_covered += [whose + gap for gap in world.gaps(called)]
             if model.clocks[name].computes_times:
                 verdict.not_covered.append(f"{whose}the times of a bdi::between that are computed")
             if model.clocks[name].reads_system_time:
@@ -153,6 +153,11 @@ class AgentVerification(Verification):
             yield "kills: at rest, and between any two commits"
         if any(d.config and d.config.models for d, _ in agents if d.world.name == name):
             yield "models: always unavailable"
+        if any(d.world.devices for d, _ in agents if d.world.name == name):
+            slowly = ", and slowly in some walks" if self._model.wide[name].slowing else ""
+            yield f"devices: they obey at once{slowly}"
         if settings.outages:
             yield "outages: of the broker, and of the agent while time passes"
+        elif any(d.config for d, _ in agents if d.world.name == name):
+            yield "outages: none, so messages come one at a time, to an agent at rest"
         yield from (f"never: {text}" for text in settings.never)

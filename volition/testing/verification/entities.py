@@ -11,14 +11,17 @@ from volition.devices.entity import PRESSED, STATE, Entity
 from volition.devices.kinds import states_of
 from volition.devices.saved import read_saved
 from volition.devices.stand_ins import usual_entity
-from volition.plans.values import ANY, Values
+from volition.plans.values import ANY
 from volition.terms.model import Struct, Term
 from volition.testing.verification import samples
+from volition.testing.verification.choices import SCALAR, Choices
 from volition.testing.verification.settings import Settings
 from volition.testing.verification.steps import Source, Step, listing
 
 OF_EACH_KIND: Final = 2
 """Where a plan is about any entity, this many of each kind and class stand for the rest."""
+SLOW: Final = "2s"
+"""How long a slow device takes to obey."""
 
 
 class Entities:
@@ -28,14 +31,13 @@ class Entities:
         self,
         agent: str,
         folder: Path | None,
-        values: Values,
+        choices: Choices,
         chosen: Callable[..., list[Any] | None],
         settings: Settings,
-        wide: bool,
     ) -> None:
-        self._agent, self._values, self._chosen = agent, values, chosen
-        self._settings, self._wide = settings, wide
-        self._rows = [row for row in values.device_rows() if row[0].functor.name != "call"]
+        self._agent, self._choices, self._chosen = agent, choices, chosen
+        self._settings, self._values, self._wide = settings, choices.values, choices.wide
+        self._rows = [row for row in self._values.device_rows() if row[0].functor.name != "call"]
         saved = read_saved(folder) if folder else None
         named = {str(id): None for _, args in self._rows for id in args[0] if is_id(id)}
         self.has_unnamed = any(_is_about_any(*row) for row in self._rows)
@@ -58,6 +60,11 @@ class Entities:
             said.append(label)
             steps += [Step(self._agent, "device", entity.id, each) for each in options]
         return Source(entity.id, [(step,) for step in steps], "; ".join(said))
+
+    def slowing(self) -> list[Step]:
+        """The steps after which those that take commands are slow to obey."""
+        able = [e for e in self.entities if e.controls and self._settings.failures]
+        return [Step(self._agent, "device", entity.id, {"slow": SLOW}) for entity in able]
 
     def _reports(self, entity: Entity) -> Iterator[tuple[str, list[dict[str, Any]]]]:
         id = entity.id
@@ -91,7 +98,7 @@ class Entities:
         if entity.numeric or (control and control.type == "number"):
             return self._samples(entity, STATE, "number")
         if not (states := states_of(entity)):
-            return self._samples(entity, STATE, None)
+            return self._samples(entity, STATE, SCALAR)
         met = [each for at in (entity.id, ANY) for each in self._values.of(("value", at))]
         others = [state for state in states if state not in met]
         kept = others if self._wide else others[: 1 if len(others) < len(states) else 2]
@@ -99,9 +106,9 @@ class Entities:
 
     def _samples(self, entity: Entity, key: str, kind: str | None) -> list[Any]:
         slots = [("value", at, *([] if key == STATE else [key])) for at in (entity.id, ANY)]
-        own, general = map(self._values.of, slots)
-        met = [*own, *general] if kind else own or general
-        found = samples.of_type(kind, self._values, slots[not own], met, self._wide)
+        if kind != "number" and self._values.of(slots[0]):
+            del slots[1]
+        found = self._choices.of(entity.id, f"its {key}", {"type": kind}, slots)
         found = [each for each in found if key != STATE or not isinstance(each, bool)]
         if control := entity.controls.get(key):
             low, high = control.minimum, control.maximum
@@ -109,7 +116,7 @@ class Entities:
                 if isinstance(each, (int, float)):
                     each = each if low is None else max(each, low)
                     found[at] = each if high is None else min(each, high)
-        return list(dict.fromkeys(found))
+        return [each for at, each in enumerate(found) if each not in found[:at]]
 
 
 def _is_about_any(literal: Struct, constants: list[list[Term]]) -> bool:

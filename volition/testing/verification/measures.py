@@ -1,4 +1,4 @@
-"""What plans ask of values besides comparing them: their length, their count, or their parts."""
+"""What plans ask of values besides comparing them: their length, or their count."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
@@ -12,11 +12,6 @@ from volition.terms.syntax import form_name
 from volition.terms.traversal import structures
 
 _MEASURES: Final = (".length", ".count")
-_READERS: Final = (
-    *(".substring", ".lower_case", ".upper_case", ".replace", ".term2string", ".prefix", ".suffix"),
-    *(".field", ".map.get", ".map.key", ".map.value", "json.parse", "json.path", "time.parse"),
-)
-_OF_LISTS: Final = (".length", ".member", ".nth", ".max", ".min", ".empty", "math.sum", "math.mean")
 _COMPARISONS: Final = (*ORDERINGS, "=", "==", "\\==")
 
 
@@ -26,11 +21,7 @@ class Measures:
     def __init__(self, clauses: Iterable[Clause], values: Values) -> None:
         self._values = values
         self._found: dict[tuple[str, Hashable], set[int]] = defaultdict(set)
-        self._uses: dict[Hashable, list[Struct]] = defaultdict(list)
         for part in (part for clause in clauses for part in structures(clause.term, True)):
-            for arg in part.args if _is_reader(part) or part.functor.name in _OF_LISTS else ():
-                if type(arg) is Var:
-                    self._uses[values.group(arg)].append(part)
             for measure, other in _compared(part):
                 met = values.of(other) if type(other) is Var else [other]
                 sizes = {int(each) for each in met if isinstance(each, (int, float)) and each >= 0}
@@ -41,24 +32,9 @@ class Measures:
         """Those that its values, or lists of them, are compared with."""
         return self._found[".length", self._values.group(slot)]
 
-    def readers(self, slot: Hashable, may_be_list: bool) -> list[str]:
-        """The names of the internal actions and functions that look inside its values."""
-        uses = self._uses[self._values.group(slot)]
-        return sorted({use.functor.name for use in uses if may_be_list or _is_reader(use)})
-
-    def texts_beside(self, slot: Hashable) -> list[Term]:
-        """Those in the other arguments of its readers, as in ``.substring("on", S)``."""
-        args = [a for u in self._uses[self._values.group(slot)] if _is_reader(u) for a in u.args]
-        met = [each for a in args for each in (self._values.of(a) if type(a) is Var else [a])]
-        return [each for each in met if isinstance(each, str) and each.strip()]
-
     def largest_count(self, slot: Hashable) -> int:
         """The most of its values that a condition asks about, or 0."""
         return max({0} | self.lengths(slot) | self._found[".count", self._values.group(slot)])
-
-
-def _is_reader(part: Struct) -> bool:
-    return part.functor.name in _READERS
 
 
 def _compared(part: Struct) -> Iterator[tuple[Struct, Term]]:

@@ -1,6 +1,8 @@
 """The messages that an agent's percepts could be sent, made by reading each percept backwards."""
 
 import json
+import math
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import islice, product
 from typing import Any, Final
@@ -9,13 +11,11 @@ from volition.config import Config
 from volition.percepts.settings import PerceptSettings
 from volition.percepts.topics import SLOT, SPAN, UNSENDABLE
 from volition.percepts.values import READERS
-from volition.plans.values import Values
 from volition.settings import Mistake
-from volition.terms.model import Term, Var
+from volition.terms.model import Var
 from volition.terms.traversal import structures
 from volition.testing.checks import encode
-from volition.testing.verification import samples
-from volition.testing.verification.measures import Measures
+from volition.testing.verification.choices import Choices, put
 from volition.testing.verification.steps import Source, Step, listing, wait
 
 MAX_TOPICS: Final = 64
@@ -24,8 +24,6 @@ NAMES: Final = "abcdefghijkl"
 """Those that are made up for devices."""
 FEW_NAMES: Final = 4
 """So many can take part in a search of every state."""
-MAX_LENGTH: Final = 1000
-"""Of a text that is made up."""
 
 
 class Messages:
@@ -35,21 +33,19 @@ class Messages:
         self,
         agent: str,
         config: Config,
-        values: Values,
-        measures: Measures,
+        choices: Choices,
         chosen: Callable[..., list[Any] | None],
         unknown: bool,
-        wide: bool,
     ) -> None:
-        self._agent, self._config, self._values = agent, config, values
-        self._chosen, self._unknown, self._wide = chosen, unknown, wide
-        self._measures = measures
-        self.gaps: list[str] = []
-        """What the plans tell apart and these messages do not, for people."""
+        self._agent, self._config, self._choices = agent, config, choices
+        self._chosen, self._unknown, self._wide = chosen, unknown, choices.wide
+        self._values, self._measures = choices.values, choices.measures
 
     def sources(self, percepts: Sequence[PerceptSettings]) -> Iterator[Source]:
         """One for each topic and key. These percepts share a filter, and so their messages."""
-        slots = {name: slot for percept in percepts for name, slot in _slots(percept)}
+        slots: dict[str, list[Hashable]] = defaultdict(list)
+        for name, slot in (each for percept in percepts for each in _slots(percept)):
+            slots[name].append(slot)
         keys = [name for p in percepts for name in (*p.name_variables, *p.key)]
         types = {name: field.type for p in percepts for name, field in p.fields.items()}
         keys = list(dict.fromkeys(keys))
@@ -59,46 +55,39 @@ class Messages:
         def given(name: str) -> list[Any] | None:
             return self._chosen(f"{owner.get(name)}.{name}", name)
 
-        names = [given(key) or self._names(slots.get(key), types.get(key)) for key in keys]
+        names = [given(key) or self._names(slots[key], types.get(key)) for key in keys]
+        where, gaps = percepts[0].topic.text, self._choices.gaps
         for key, each in zip(keys, names, strict=True):
-            if (count := self._measures.largest_count(slots.get(key))) >= len(each):
-                self.gaps.append(
-                    f"{percepts[0].topic.text}: the plans count up to {count}, so list "
+            if (count := self._largest_count(slots[key])) >= len(each):
+                gaps.append(
+                    f"{where}: the plans count up to {count}, so list "
                     f"{count + 1} values of {key} in verify.toml"
                 )
-        for name in (n for n in fields if types[n] in ("text", "json") and not given(n)):
-            if readers := self._measures.readers(slots[name], may_be_list=types[name] == "json"):
-                self.gaps.append(
-                    f"{percepts[0].topic.text}: the plans look inside {name} with "
-                    f"{', '.join(readers)}, so list its values in verify.toml"
-                )
+            for slot in () if given(key) else slots[key]:
+                self._choices.check(where, key, slot)
+        if (count := math.prod(map(len, names))) > MAX_TOPICS:
+            gaps.append(f"{where}: only {MAX_TOPICS} of {count:,} devices")
         rivals = {value for each in names for value in each}
         for identity in islice(product(*names), MAX_TOPICS):
-            choices = []
+            others, choices = rivals.difference(identity), {}
             for name in fields:
-                met = self._values.of(slots[name], apart_from=rivals.difference(identity))
-                found = self._samples(types[name], slots[name], met)
-                choices.append(_checked(name, types[name], given(name)) or found)
-            known = dict(zip(keys, identity, strict=True))
-            if source := self._source(percepts, known, dict(zip(fields, choices, strict=True))):
+                schema = {} if types[name] == "json" else {"type": types[name]}
+                listed = _checked(name, types[name], given(name))
+                choices[name] = listed or self._choices.of(where, name, schema, slots[name], others)
+            if source := self._source(percepts, dict(zip(keys, identity, strict=True)), choices):
                 yield source
 
-    def _samples(self, kind: str, slot: Hashable, met: list[Term]) -> list[Any]:
-        """A text also takes each length that matters. An empty one would mean "unknown"."""
-        if kind != "text":
-            return samples.of_type(kind, self._values, slot, met, self._wide)
-        texts = samples.texts([*dict.fromkeys(met + self._measures.texts_beside(slot))], self._wide)
-        lengths = {length + step for length in self._measures.lengths(slot) for step in (-1, 0, 1)}
-        return texts + ["x" * length for length in sorted(lengths) if 0 < length <= MAX_LENGTH]
+    def _largest_count(self, slots: list[Hashable]) -> int:
+        return max(map(self._measures.largest_count, slots), default=0)
 
-    def _names(self, slot: Hashable, kind: str | None) -> list[Any]:
+    def _names(self, slots: list[Hashable], kind: str | None) -> list[Any]:
         """What tells devices apart: the names that the plans mention, or else one.
 
         There are enough to pass a small count that the plans compare with. The wide ones have
         another name, and pass larger counts.
         """
-        met = self._values.of(slot)
-        count = self._measures.largest_count(slot) + 1
+        met = [each for slot in slots for each in self._values.of(slot)]
+        count = self._largest_count(slots) + 1
         if self._wide:
             count = min(max(2, count), len(NAMES))
         elif count > FEW_NAMES:
@@ -115,7 +104,7 @@ class Messages:
         self, percepts: Sequence[PerceptSettings], known: dict[str, Any], fields: dict[str, Any]
     ) -> Source | None:
         topic = _topic(percepts[0].topic.text, known)
-        combinations = samples.combinations(list(fields.values()))
+        combinations = self._choices.combine(percepts[0].topic.text, list(fields.values()))
         payloads = [
             _payload(percepts, known | dict(zip(fields, c, strict=True))) for c in combinations
         ]
@@ -125,8 +114,6 @@ class Messages:
         if not payloads:
             return None
         said = [f"{name} = {listing(values)}" for name, values in fields.items()] or ["a message"]
-        if len(combinations) == samples.MAX_COMBINATIONS and len(fields) > 1:
-            said.append(f"in {len(combinations)} combinations")
         steps = [Step(self._agent, "send", topic, {"payload": each}) for each in payloads]
         lifetimes = [percept.stale_after for percept in percepts if percept.stale_after]
         if self._wide and lifetimes:  # A sensor that goes on reporting.
@@ -178,20 +165,7 @@ def _payload(percepts: Sequence[PerceptSettings], values: dict[str, Any]) -> Any
         for name, field in percept.fields.items():
             path = [*([] if field.outer else item), *((field.path and field.path.steps) or ())]
             is_bare_json = not path and field.type == "json" and isinstance(values[name], str)
-            document = _put(
+            document = put(
                 document, path, json.dumps(values[name]) if is_bare_json else values[name]
             )
     return "1" if document is None else document
-
-
-def _put(document: Any, path: Sequence[Any], value: Any) -> Any:
-    if not path:
-        return value
-    step = path[0]
-    if isinstance(step, str):
-        fields = document if isinstance(document, dict) else {}
-        return fields | {step: _put(fields.get(step), path[1:], value)}
-    items = list(document) if isinstance(document, list) else []
-    items += [0] * (max(step + 1, -step) - len(items))
-    items[step] = _put(items[step], path[1:], value)
-    return items

@@ -1,6 +1,6 @@
 """What the world can do to one agent, worked out from its files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
@@ -18,7 +18,17 @@ from volition.plans.loader import SHIPPED
 from volition.plans.program import LoadError, Program
 from volition.plans.values import Values
 from volition.plans.vocabulary import action_name
-from volition.terms.model import BDI, Functor, Struct, Term, is_constant, struct
+from volition.terms.model import (
+    BDI,
+    Cons,
+    Functor,
+    Struct,
+    Term,
+    Var,
+    atom_name,
+    is_constant,
+    struct,
+)
 from volition.terms.printer import show
 from volition.terms.traversal import structures
 from volition.terms.unification import rename, variables
@@ -26,6 +36,8 @@ from volition.testing.module_scenarios import module_scenarios
 from volition.testing.scenario import Table
 from volition.testing.scenario_file import read_scenario
 from volition.testing.verification import samples
+from volition.testing.verification.choices import Choices
+from volition.testing.verification.computations import Computations
 from volition.testing.verification.measures import Measures
 from volition.testing.verification.messages import Messages, is_reversible
 from volition.testing.verification.settings import Settings
@@ -33,6 +45,7 @@ from volition.testing.verification.steps import Source, Step, listing, wait
 from volition.tools.schema import Tool
 
 _REPORTED: Final = {"state", "attributes", "event"}
+_SENDS: Final = (".send", ".broadcast", ".acl.send", ".acl.say")
 
 
 class Surroundings:
@@ -51,8 +64,12 @@ class Surroundings:
         vocabulary = definition.world.vocabulary
         # The plans behind dev::ensure are about any entity, but only one that the agent names.
         clauses = [c for c in program.clauses if not c.place.source.name.endswith("/_devices.asl")]
-        self.values = Values(clauses, vocabulary)
-        self._measures = Measures(clauses, self.values)
+        # A value that one agent sends may be compared by another.
+        talks = any(_sends(each) for each in (program, *others))
+        heard = [c for other in others if talks and other is not program for c in other.clauses]
+        self.values = values = Values(clauses, vocabulary, heard)
+        computations = Computations([*clauses, *heard], values, vocabulary.builtins)
+        self._choices = Choices(values, Measures([*clauses, *heard], values), computations, wide)
         self._survey = Survey(program, vocabulary, strict=False)
         self._told = {
             use.term.functor
@@ -63,10 +80,10 @@ class Surroundings:
         }
         self.known: set[str] = set()
         """The names that ``values`` and ``ignore`` could have."""
-        self.gaps: list[str] = []
-        """The inputs that cannot be made up, for people."""
         self.opening: list[Step] = []
         """The steps that come before the agent starts."""
+        self.slowing: list[Step] = []
+        """The steps that make its devices slow."""
         self.scripts = dict(self._scripts())
         """For each tool, its outcomes. The first is the usual one."""
         self.opening += [s[0] for s in self.scripts.values() if "returns" in s[0].options]
@@ -94,10 +111,7 @@ class Surroundings:
         hears = (
             config.broker or config.http or (definition.features and definition.features.sources)
         )
-        unknown, wide = self._settings.unknown, self._wide
-        messages = Messages(
-            self.agent, config, self.values, self._measures, self._chosen, unknown, wide
-        )
+        messages = Messages(self.agent, config, self._choices, self._chosen, self._settings.unknown)
         for filter, percepts in groups.items() if hears else ():
             made = list(messages.sources(percepts)) if all(map(is_reversible, percepts)) else []
             yield from (source for source in made if not self._is_ignored(source.name))
@@ -106,8 +120,9 @@ class Surroundings:
             if moves := [(step,) for step in self._sent_in_scenarios(percepts[0])]:
                 yield Source(filter, moves, f"the {len(moves)} messages of the agent's scenarios")
             else:
-                self.gaps.append(f"{filter}: no message can be made up; send some in a scenario")
-        self.gaps += messages.gaps
+                self._choices.gaps.append(
+                    f"{filter}: no message can be made up; send some in a scenario"
+                )
 
     def _sent_in_scenarios(self, percept: PerceptSettings) -> list[Step]:
         sent = [step for step in self._told_in_scenarios if step.verb == "send"]
@@ -146,12 +161,15 @@ class Surroundings:
         from volition.testing.verification.entities import Entities
 
         folder = self._definition.folder
-        found = Entities(self.agent, folder, self.values, self._chosen, self._settings, self._wide)
+        found = Entities(self.agent, folder, self._choices, self._chosen, self._settings)
         # A test's first device step makes the stand-ins.
         self.opening += [Step(self.agent, "device", e.id) for e in found.entities[:1]]
+        self.slowing = found.slowing()
         yield from (found.source(e) for e in found.entities if not self._is_ignored(e.id))
         if found.has_unnamed:
-            self.gaps.append("other entities: a plan is about any entity, and only these report")
+            self._choices.gaps.append(
+                "other entities: a plan is about any entity, and only these report"
+            )
 
     def _goals(self) -> Iterator[Source]:
         """Those that have plans, and that nothing in the agents' files posts."""
@@ -193,13 +211,16 @@ class Surroundings:
             if each.belief and each.kind == "switch" and not each.places:
                 awaited.append(each.belief)
             elif each.belief and each.kind in ("switch", "number", "select"):
-                self.gaps.append(f"{show(each.belief)}: a person's changes; list them in steps")
+                self._choices.gaps.append(
+                    f"{show(each.belief)}: a person's changes; list them in steps"
+                )
         for source in self._literals("believe", awaited):
             gone = [(step._replace(verb="forget"),) for (step,) in source.moves]
             yield Source(source.name, [*source.moves, *gone], f"{source.summary}; forgotten")
 
     def _literals(self, verb: str, patterns: Sequence[Struct]) -> Iterator[Source]:
         texts: dict[Functor, dict[str, None]] = {}
+        sign = "!" if verb == "goal" else "+"
         for pattern in patterns:
             if self._is_ignored(action_name(pattern.functor)):
                 continue
@@ -207,19 +228,21 @@ class Surroundings:
             free = list(variables(bare))
             slots = {a: (p.functor, at) for p in structures(bare) for at, a in enumerate(p.args)}
             choices = [self._arguments(slots.get(var, var)) for var in free]
-            for each in samples.combinations(choices):
+            where = f"{sign}{pattern.functor!r}"
+            for var in free:
+                self._choices.check(where, var.name, slots.get(var, var))
+            for each in self._choices.combine(where, choices):
                 filled = show(rename(bare, dict(zip(free, each, strict=True))))
                 texts.setdefault(pattern.functor, {})[filled] = None
         for functor, each_text in texts.items():
             moves = [(Step(self.agent, verb, text),) for text in each_text]
-            sign = "!" if verb == "goal" else "+"
             yield Source(f"{sign}{functor!r}", moves, ", ".join(each_text))
 
     def _arguments(self, slot: Any) -> list[Term]:
         met = [each for each in self.values.of(slot) if is_constant(each)]
         found: list[Term] = [each for each in met if not isinstance(each, (int, float))]
         if len(found) < len(met) or self.values.adjustments(slot):
-            found += samples.numbers(self.values, slot, met, self._wide)
+            found += samples.numbers(met, self.values.adjustments(slot), self._wide)
         if [type(each) for each in found] == [str]:  # It may be the one that a plan refuses.
             return list(dict.fromkeys([*found, *samples.texts(found, False)]))
         return found or (["a", "b"] if self._wide else ["a"])
@@ -240,8 +263,10 @@ class Surroundings:
             arities = tool.signature.arities[::-1]
             steps = [struct(bare, *[0] * n, ns=namespace or "default").functor for n in arities]
             used = next((f for f in steps if f in self._survey.literals[Role.STEP]), steps[0])
-            found = samples.results(schema, self.values, (used, used.arity - 1), self._wide)
-            successes = [{"returns": each} for each in self._chosen(tool.name) or found or ["a"]]
+            listed = self._chosen(tool.name)
+            successes = [{"returns": r} for r in listed or self._results(tool.name, schema, used)]
+            if {"type": "null"} in schema.get("anyOf", ()) and not listed:
+                successes.append({})  # It returns None.
         timeout = tool.policy.timeout
         slow = wait("", min(timeout / 2, 60_000) if timeout else 60_000).subject
         outcomes = successes + [each | {"takes": slow} for each in successes[:4]]
@@ -250,14 +275,37 @@ class Surroundings:
             outcomes.append(successes[0] | {"takes": wait("", 2 * (timeout or 1_800_000)).subject})
         return outcomes
 
+    def _results(self, name: str, schema: Mapping[str, Any], step: Functor) -> list[Any]:
+        slot = (step, step.arity - 1)
+        found = self._choices.of(name, "its result", schema, [slot])
+        is_unread = not schema and not self.values.of(slot) and found[:2] == [0, 1]
+        return ["a", "b"] if is_unread or not found else found
+
+    def gaps(self, called: set[str]) -> list[str]:
+        """What the plans tell apart and these inputs may not, for people."""
+        unused = tuple(f"{name}: " for name in self.scripts.keys() - called)
+        return [gap for gap in dict.fromkeys(self._choices.gaps) if not gap.startswith(unused)]
+
     def summary(self, called: set[str]) -> Iterator[str]:
         """A line for each input."""
         yield from (f"{source.name}: {source.summary}" for source in self.sources)
         for name in sorted(called.intersection(self.scripts)):
             outcomes = [step.options for step in self.scripts[name]]
             returned = [each["returns"] for each in outcomes if each.keys() == {"returns"}]
+            returned += [None] if returned and {} in outcomes else []
             good = f"returns {listing(returned)}" if returned else "succeeds"
             yield f"{name}: {good}; is slow" + "; fails; overruns" * self._settings.failures
+
+
+def _sends(program: Program) -> bool:
+    """Whether any of its messages can carry a value."""
+    parts = (part for clause in program.clauses for part in structures(clause.term, True))
+    return any(
+        type(arg) is Var or (type(arg) in (Struct, Cons) and atom_name(arg) is None)
+        for part in parts
+        if part.functor.name in _SENDS
+        for arg in part.args[1:]
+    )
 
 
 def _is_own(file: str) -> bool:

@@ -1,12 +1,11 @@
 """A few values that stand for all: those on and around the constants that the plans mention."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise, product
 from random import Random
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
-from volition.plans.values import Values
 from volition.terms.model import Term, atom_name
 
 MAX_COMBINATIONS: Final = 64
@@ -14,12 +13,15 @@ MAX_COMBINATIONS: Final = 64
 _PAIRS: Final = (("on", "off"), ("open", "closed"), ("locked", "unlocked"), ("online", "offline"))
 _OPPOSITES: Final = {one: other for pair in _PAIRS for one, other in (pair, pair[::-1])}
 
+Adjustments: TypeAlias = Sequence[tuple[str, float | None]]
+"""As ``Values.adjustments`` gives them."""
 
-def numbers(values: Values, slot: Hashable, met: Sequence[Term], wide: bool) -> list[Any]:
+
+def numbers(met: Sequence[Term], adjustments: Adjustments, wide: bool) -> list[Any]:
     """Each constant, one number between each two, and one beyond each end."""
     written = {each for each in met if isinstance(each, (int, float))}
     marks = set(written)
-    for operator, amount in values.adjustments(slot):
+    for operator, amount in adjustments:
         if amount is None:  # The smallest is likeliest to be a margin around the others.
             amount = min(map(abs, written), default=0)
         if operator == "+":
@@ -52,13 +54,13 @@ def texts(met: Sequence[Term], wide: bool) -> list[str]:
 
 
 def of_type(
-    kind: str | None, values: Values, slot: Hashable, met: Sequence[Term], wide: bool
+    kind: str | None, met: Sequence[Term], adjustments: Adjustments, wide: bool
 ) -> list[Any]:
     """For a field's or a JSON Schema's type. Without one, the constants say what it is."""
     if kind in ("bool", "boolean"):
         return [True, False]
     if kind in ("number", "integer"):
-        found = numbers(values, slot, met, wide)
+        found = numbers(met, adjustments, wide)
         return (
             found
             if kind == "number"
@@ -71,35 +73,7 @@ def of_type(
         *["text"] * any(isinstance(each, str) for each in met),
         *["bool"] * any(atom_name(each) in ("true", "false") for each in met),
     ]
-    return [v for each in kinds or ["number"] for v in of_type(each, values, slot, met, wide)]
-
-
-def results(schema: Mapping[str, Any], values: Values, slot: Hashable, wide: bool) -> list[Any]:
-    """What a tool with this JSON Schema for its result could return."""
-
-    def of(part: Mapping[str, Any], depth: int) -> list[Any]:
-        if "$ref" in part:
-            name = part["$ref"].rpartition("/")[2]
-            return of(schema["$defs"][name], depth + 1) if depth < 4 else []
-        if "enum" in part or "const" in part:
-            return [each for each in part.get("enum", [part.get("const")]) if each is not None]
-        if "anyOf" in part:
-            return [each for option in part["anyOf"] for each in of(option, depth)]
-        if part.get("type") == "null":  # A scenario has no way to write it.
-            return []
-        if part.get("type") == "array":
-            if items := part.get("prefixItems"):
-                return [list(each) for each in combinations([of(i, depth) for i in items])]
-            return [*([each] for each in of(part.get("items", {}), depth)), []]
-        if part.get("type") == "object":
-            fields = {k: v for k, f in part.get("properties", {}).items() if (v := of(f, depth))}
-            return [
-                dict(zip(fields, each, strict=True)) for each in combinations([*fields.values()])
-            ]
-        return of_type(part.get("type") or ("text" if not met else None), values, slot, met, wide)
-
-    met = values.of(slot)
-    return of(schema, 0)[:MAX_COMBINATIONS]
+    return [v for each in kinds or ["number"] for v in of_type(each, met, adjustments, wide)]
 
 
 def combinations(choices: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:

@@ -335,6 +335,8 @@ class _Walk:
         can_disrupt = any(each.kills or each.outages for each in model.settings.values())
         self._disrupting = draw.choice((0, 0, 0.02, 0.1)) * can_disrupt
         self._scripting = draw.choice((0, 0.1, 0.3))
+        slowing = [step for world in model.wide.values() for step in world.slowing]
+        self._slowing = slowing if slowing and draw.random() < 0.5 else []
 
     def seed(self) -> list[Step]:
         """Other random draws, another order of turns or another day, where those could matter."""
@@ -360,6 +362,9 @@ class _Walk:
 
     def choose(self) -> Move:
         life, draw = self._life, self._draw
+        if self._slowing:
+            move, self._slowing = tuple(self._slowing), []
+            return move
         scripts = self.scripts() if draw.random() < self._scripting else []
         if draw.random() < self._disrupting and (moves := list(life.disruptions())):
             return (*scripts, *draw.choice(moves))

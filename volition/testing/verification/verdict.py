@@ -84,4 +84,6 @@ class Verdict:
         if self.complete:
             return f"{subject}, in every state that these inputs lead to."
         tried = f"every story of up to {counted(self.depth, 'step')}, and some longer ones"
+        if self.not_covered:
+            tried += ", apart from what is listed as not covered"
         return f"{subject}, but the search did not cover every state: it tried {tried}."
