@@ -1,6 +1,7 @@
 """The solver for guards. Actions that would send the same message must get the same verdict."""
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from volition.beliefs.goals import Goals, Next
@@ -29,12 +30,11 @@ _NUMBER: Final = re.compile(r"\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+
 
 def canonical(term: Term) -> Term:
     """One form for terms that are sent as the same text: atoms as strings, numerals as numbers."""
-    term = deref(term)
+    if type(term) is Var:
+        term = deref(term)
     text = term if isinstance(term, str) else atom_name(term)
     if text is not None:
-        if len(text) < 400 and _NUMBER.fullmatch(text):
-            return int(text) if _WHOLE.fullmatch(text) else float(text)
-        return {"true": TRUE, "false": FALSE}.get(text, text)
+        return _canonical_text(text) if len(text) < 400 else text
     if type(term) is Struct and term.functor.is_predicate:
         return Struct(term.functor, tuple(map(canonical, term.args)), term.annots)
     if type(term) is Cons:
@@ -44,6 +44,13 @@ def canonical(term: Term) -> Term:
         entries = term.entries.items()
         return Collection(term.kind, ((canonical(k), canonical(v)) for k, v in entries))
     return term
+
+
+@lru_cache(maxsize=4096)
+def _canonical_text(text: str) -> Term:
+    if _NUMBER.fullmatch(text):
+        return int(text) if _WHOLE.fullmatch(text) else float(text)
+    return {"true": TRUE, "false": FALSE}.get(text, text)
 
 
 class GuardSolver(Solver):

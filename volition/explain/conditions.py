@@ -19,7 +19,7 @@ from volition.runtime.deliberation import Deliberation
 from volition.runtime.events import Event
 from volition.terms.durations import duration, show_duration
 from volition.terms.errors import Failure
-from volition.terms.model import TRUE, Struct, Term, annotation, deref, is_constant
+from volition.terms.model import TRUE, Struct, Term, Var, annotation, deref, is_constant
 from volition.terms.printer import brief
 from volition.terms.syntax import RELATIONS, conjuncts, form, form_name
 from volition.terms.unification import rename, undo, unify
@@ -211,9 +211,10 @@ class ConditionExplainer:
         table = solver.base.tables.get(literal.functor)
         for row in solver.candidates(table, literal.args) if table else ():
             solver.spend(literal)
-            head, body = cast(Struct, rename(form("&", row.literal, row.body or TRUE))).args
-            if unify(literal, head, solver.trail):
-                yield row, None if row.body is None else body
+            fresh: dict[Var, Term] = {}
+            head = row.literal if literal.annots or row.body else Struct(row.functor, row.args)
+            if unify(literal, rename(head, fresh), solver.trail):
+                yield row, None if row.body is None else rename(row.body, fresh)
             undo(solver.trail, mark)
 
     def _prove(self, formula: Term, found: list[Belief | str], depth: int) -> bool:

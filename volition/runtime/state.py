@@ -73,21 +73,22 @@ class _Journal(Generic[K, V]):
         self._highest = highest
         """Ids only rise, so a higher one than this has no row to delete."""
 
-    def rows(self) -> dict[str, str | None]:
-        out, to_row, key_text = Encoder(), self._to_row, self._key_text
+    def rows(self, out: Encoder) -> dict[str, str | None]:
+        to_row, key_text = self._to_row, self._key_text
         if key_text:
             return {
                 _storable(key_text(key)): None if value is None else to_row(value, out)
                 for key, value in self.unsaved.items()
             }
         by_id: dict[Any, V | None] = self.unsaved
-        lowest, highest = -self._highest, self._highest
-        self._highest = max(highest, max(by_id), -min(by_id))
+        highest = self._highest
         rows: dict[str, str | None] = {}
         for id, value in by_id.items():
             if value is not None:
                 rows[f"{id}"] = to_row(value, out)
-            elif lowest <= id <= highest:
+                if not -self._highest <= id <= self._highest:
+                    self._highest = abs(id)
+            elif -highest <= id <= highest:
                 rows[f"{id}"] = None
         return rows
 
@@ -221,9 +222,9 @@ class State:
 
     def take_changes(self) -> Changes:
         """The rows that have changed since the last call."""
-        changes = self._changes
+        changes, out = self._changes, Encoder()
         for journal in compress(self._journals, self._unsaved):
-            if self.durable and (rows := journal.rows()):
+            if self.durable and (rows := journal.rows(out)):
                 earlier = changes.get(journal.table)
                 changes[journal.table] = earlier | rows if earlier else rows
             journal.unsaved.clear()

@@ -173,7 +173,7 @@ def _functor(functor: Functor) -> str:
     return namespace + "~" * functor.negated + _atom(functor.name)
 
 
-def _variable_names(uses: Counter[Var]) -> dict[Var, str]:
+def _variable_names(uses: dict[Var, int]) -> dict[Var, str]:
     """A different name for each variable: its own, if that is free."""
     taken = {var.name for var in uses}
     seen: Counter[str] = Counter()
@@ -198,10 +198,10 @@ class _Printer:
         self._room = room
         self._bracketed = bracketed
         self._parts: list[str | Var] = []
-        self._uses: Counter[Var] = Counter()
+        self._uses: dict[Var, int] = {}
 
     def text(self) -> str:
-        names = _variable_names(self._uses)
+        names = _variable_names(self._uses) if self._uses else {}
         return "".join([part if isinstance(part, str) else names[part] for part in self._parts])
 
     def _write(self, text: str) -> None:
@@ -224,7 +224,7 @@ class _Printer:
             self._write(_scalar(term[: self._room + 1] if isinstance(term, str) else term))
         elif isinstance(term, Var):
             self._parts.append(term)
-            self._uses[term] += 1
+            self._uses[term] = self._uses.get(term, 0) + 1
         elif isinstance(term, Collection):
             self._collection(term)
         elif not isinstance(term, Struct):
@@ -242,6 +242,8 @@ class _Printer:
             self._annotations(term)
 
     def _annotations(self, term: Struct) -> None:
+        if not term.annots:
+            return
         annots = in_order(term.annots, sort_key if self._bracketed else stored_key)
         for index, annot in enumerate(annots):
             if type(annot) is Struct and annot.functor is TAIL:
@@ -250,8 +252,7 @@ class _Printer:
             else:
                 self._write("," if index else "[")
                 self.term(annot)
-        if term.annots:
-            self._write("]")
+        self._write("]")
 
     def _list(self, rest: Term) -> None:
         self._write("[")

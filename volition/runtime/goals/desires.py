@@ -283,7 +283,7 @@ class Desires:
 def _to_row(goal: Goal, out: Encoder) -> str:
     row = {
         "goal": out.term(goal.term),
-        "state": goal.state,
+        "state": str(goal.state),  # An enum takes ten times as long to encode.
         "wanted": goal.wanted,
         "ripe": goal.delay_elapsed,
         "desired": goal.desired,
