@@ -107,6 +107,10 @@ def test_a_reload_adds_and_removes_properties(agent_with, tmp_path):
         ('dor(_, "open")', "nothing supplies dor/2"),
         ('door(_, "Open")', 'Did you mean "open"?'),
         ('mode("awya")', 'nothing gives mode/1 the value "awya"'),
+        ('door(_, S) & S == "oppen"', 'Did you mean "open"?'),
+        ('mode(M) & M == "home"', 'nothing gives mode/1 the value "home"'),
+        ('ajar.\najar :- door(_, "Open")', 'only this rule mentions "Open"'),
+        ("parameter(limt, _).\nparameter(limit, 3)", "Did you mean limit?"),
         ("bdi::last(3)", "is about an action"),
     ],
 )

@@ -1,7 +1,9 @@
 """Properties that can never hold. Nothing else would show them, since they pass every test."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from itertools import permutations
 from typing import Final
 
 from volition.plans import bdi
@@ -10,9 +12,9 @@ from volition.plans.checks.survey import Survey, is_unknown, may_match
 from volition.plans.checks.uses import Role, Use
 from volition.plans.program import Clause
 from volition.plans.values import Values
-from volition.terms.model import BDI, Functor, Struct, Term, atom_name, is_constant, is_literal
+from volition.terms.model import BDI, Functor, Struct, Term, Var, atom_name, is_constant, is_literal
 from volition.terms.printer import brief, plain_text
-from volition.terms.syntax import RULE
+from volition.terms.syntax import RULE, form_name
 from volition.terms.traversal import structures
 
 _BARE: Final = Functor.of("never", 1)
@@ -38,12 +40,16 @@ def check(survey: Survey) -> None:
     reads = list(property_reads(survey))
     own = {id(use.clause) for use in reads if _is_property(use)}
     values = Values([c for c in survey.program.clauses if id(c) not in own], survey.vocabulary)
+    mentions = Counter(text for c in survey.program.clauses for text in _texts_in(c.term))
+    lone = {text for text, count in mentions.items() if count == 1}
     for use in reads:
         assert type(use.term) is Struct
         if use.term.functor is bdi.LAST:
-            _check_values(survey, values, use.term.args[0], use)
+            _check_values(survey, values, use.term.args[0], use, lone)
+        elif (use.term.functor.name, use.term.functor.arity) == ("parameter", 2):
+            _check_parameter(survey, use.term, use)
         elif use.term.functor.ns != BDI:
-            _check_values(survey, values, use.term, use)
+            _check_values(survey, values, use.term, use, lone)
     _check_goals(survey, {id(use.clause): use.clause for use in _properties(survey)}.values())
     _check_entities(survey, reads)
     names = [use.term for use in survey.literals[Role.FACT][bdi.NEVER]]
@@ -96,6 +102,21 @@ def _texts(term: Term) -> list[str]:
     return [arg for arg in term.args if isinstance(arg, str)] if type(term) is Struct else []
 
 
+def _texts_in(term: Term) -> set[str]:
+    return {text for part in structures(term, True) for text in _texts(part)}
+
+
+def _check_parameter(survey: Survey, literal: Struct, use: Use) -> None:
+    """An optional parameter may have no fact, so only a near miss shows a slip."""
+    facts = [fact.term for fact in survey.literals[Role.FACT].get(literal.functor, ())]
+    names = {plain_text(fact.args[0]) for fact in facts if type(fact) is Struct}
+    name = atom_name(literal.args[0])
+    if not name or name in names or use.clause.module == literal.functor.ns:
+        return
+    if advice := survey.nearest(name, sorted(names), 0.8):
+        survey.report("warning", literal, use.clause, f"there is no parameter {name}", advice)
+
+
 def _check_last(survey: Survey, action: Struct, use: Use) -> None:
     signature = check_action(survey, action, use.clause)
     if signature and len(action.args) > len(signature.parameters):
@@ -120,7 +141,17 @@ def property_reads(survey: Survey) -> Iterator[Use]:
                     yield use
 
 
-def _check_values(survey: Survey, values: Values, literal: Term, use: Use) -> None:
+def _required(literal: Struct, clause: Clause) -> Iterator[tuple[int, Term]]:
+    """Each argument by its place, and what ``S == "open"`` asks of one that is a variable."""
+    yield from enumerate(literal.args)
+    for part in structures(clause.term, True):
+        for one, other in permutations(part.args) if form_name(part) in ("=", "==") else ():
+            if type(one) is Var and one in literal.args:
+                yield literal.args.index(one), other
+
+
+def _check_values(survey: Survey, values: Values, literal: Term, use: Use, lone: set[str]) -> None:
+    """``values`` has those of the rules that properties read. ``lone`` texts are in one clause."""
     if type(literal) is not Struct or not is_literal(literal):
         return
     is_action = literal is not use.term
@@ -129,21 +160,22 @@ def _check_values(survey: Survey, values: Values, literal: Term, use: Use) -> No
         message = f"{verdict}: no step takes {literal.functor!r}"
         survey.report("warning", literal, use.clause, message)
         return
-    for place, arg in enumerate(literal.args):
+    for place, arg in _required(literal, use.clause):
         if not is_constant(arg) or not (isinstance(arg, str) or atom_name(arg)):
             continue
         known = values.of((literal.functor, place))
-        if arg in known:
+        if arg in known and arg not in lone:
             continue
-        spelt = {plain_text(each).lower(): each for each in known}
+        spelt = {plain_text(each).lower(): each for each in known if each != arg}
         near = get_close_matches(plain_text(arg).lower(), spelt, 1, 0.8)
         advice = f"Did you mean {brief(spelt[near[0]])}?" if near else ""
-        if known and values.is_closed((literal.functor, place)):
+        if known and arg not in known and values.is_closed((literal.functor, place)):
             message = f"{verdict}: nothing gives {literal.functor!r} the value {brief(arg)}"
             advice = advice or f"It has {', '.join(map(brief, known[:8]))}."
             survey.report("warning", literal, use.clause, message, advice)
         elif near and literal.functor.ns != "dev" and _is_slip(arg, spelt[near[0]]):
-            message = f"only properties mention {brief(arg)} here, so this may never match"
+            who = "this rule mentions" if arg in known else "properties mention"
+            message = f"only {who} {brief(arg)} here, so this may never match"
             survey.report("warning", literal, use.clause, message, advice)
 
 
