@@ -70,12 +70,30 @@ def gaps_of(folder):
         ("json", '.map.get(X, "a", A) & .map.get(A, "is", "cat") & .map.get(A, "p", P) & P > 0.8'),
         ("json", '.map.get(X, "a", 1) & not .map.get(X, "b", _)'),
         ("json", 'json.path(X, "rows[1].n", 0) == 7'),
+        ("json", '.map.get(X, "ok", Ok) & not Ok'),
         ("text", 'json.path(X, "a.b", 0) == 7'),
         ("text", 'json.parse(X, J) & .map.get(J, "on", true)'),
     ],
 )
 def test_a_document_is_built_from_the_parts_that_the_plans_read(tmp_path, kind, condition):
     assert_finds(reading(tmp_path, kind, f"bdi::never(x) :- s(X) & {condition}."))
+    assert not gaps_of(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "math.abs(X) > 50 & X < 10",
+        "math.abs(X - 20) > 3 & X < 20 & X > 16.5",
+        "100 - X > 70 & 100 - X < 80",
+        "-X > 500 & -X < 600",
+        "limit(high, L) & limit(band, B) & X == L + B & X > 1",
+        "limit(high, L) & limit(band, B) & X == L * B",
+    ],
+)
+def test_an_edge_is_found_through_a_sign_or_a_sum_of_fixed_facts(tmp_path, condition):
+    plans = f"limit(high, 72). limit(band, 5).\nbdi::never(x) :- s(X) & {condition}."
+    assert_finds(reading(tmp_path, "number", plans))
     assert not gaps_of(tmp_path)
 
 
@@ -97,6 +115,8 @@ def test_likely_values_are_tried_where_none_can_be_worked_out(tmp_path, kind, co
         ("number", ".acidic(X)", ".acidic"),
         ("number", 'X > pool.limit("summer")', "pool.limit"),
         ("number", "X mod 7 == 3", "mod"),
+        ("number", "s(Y) & X + Y > 30 & X < 20", "a sum or difference"),
+        ("number", "bdi::held(known(_), X)", "a length of time"),
         ("number", "math.sqrt(X) > 30", "math.sqrt"),
         ("number", "A = X / 10 & B = A - 40 & B > 21", "arithmetic in several steps"),
         ("number", 'text.number(X, 0) == "42"', "text.number"),

@@ -95,6 +95,7 @@ class Values:
     def adjustments(self, slot: Hashable) -> list[tuple[str, float | None]]:
         """The arithmetic on its values: ``("+", 1)`` for ``T <= Limit - 1``, or ``("*", 2)``.
 
+        ``("-", 100)`` is for ``100 - T``, and ``("-", 0)`` for ``-T`` or ``math.abs(T)``.
         The amount is None where one of its values is added to another, as in ``Target - Band``.
         """
         group = self.group(slot)
@@ -196,6 +197,13 @@ class Values:
         is_operator = term.functor.ns == OPERATOR
         if is_operator and name in ("+", "-") and [type(a) for a in term.args] == [Var, Var]:
             self._adjustments.append((node, ("+", None)))
+        first = term.args[0] if term.args else None
+        if is_operator and name == "-" and len(term.args) == 2 and isinstance(first, (int, float)):
+            self._adjustments.append((node, ("-", first)))
+            yield term.args[1]
+            return
+        if name in ("-", "math.abs") and len(term.args) == 1 and not _is_difference(first):
+            self._adjustments.append((node, ("-", 0)))
         for part in term.args if is_operator or name in (*SAME_SCALE, *OF_A_LIST) else ():
             if is_operator and isinstance(part, (int, float)):
                 self._adjustments.append((node, ("+" if name in ("+", "-") else "*", part)))
@@ -223,6 +231,11 @@ class Values:
         """Each ``dev::`` literal, with the constants that each of its arguments meets."""
         rows = [row for row in self._rows[: self._own_rows] if row[0].functor.ns == "dev"]
         return [(term, [self.of(node) for node in nodes]) for term, nodes in rows]
+
+
+def _is_difference(term: Term | None) -> bool:
+    """One of two variables, which takes both signs with no help."""
+    return type(term) is Struct and [type(arg) for arg in term.args] == [Var, Var]
 
 
 def _is_table(functor: Functor) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple, TypeAlias
 from volition.plans.values import Values
 from volition.terms.model import Term, atom_name
 from volition.testing.verification import samples
-from volition.testing.verification.computations import PARSED, Computations
+from volition.testing.verification.computations import PARSED, SUM, Computations
 from volition.testing.verification.measures import Measures
 
 MAX_LENGTH: Final = 1000
@@ -133,7 +133,8 @@ class Choices:
         found = samples.of_type(kind, [*dict.fromkeys(met)], steps, self.wide)
         if kind in ("text", "string"):  # An empty one would mean "unknown".
             return found + ["x" * length for length in self._lengths(slots) if length]
-        if self.wide and any(map(self._computations.opaque, slots)) and type(found[0]) is not str:
+        is_opaque = any(self._computations.opaque(slot) - {SUM} for slot in slots)
+        if self.wide and is_opaque and type(found[0]) is not str:
             found += [each for each in _SPREAD if each not in found]
         return found
 

@@ -16,21 +16,25 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from inspect import unwrap
+from itertools import chain
 from types import CodeType, FunctionType
 from typing import Any, Final, NamedTuple
 
-from volition.beliefs.builtins import Builtin, Builtins
+from volition.beliefs.builtins import Builtin
 from volition.percepts.payloads import JsonPath
-from volition.plans.checks.uses import Role, uses_in
+from volition.plans.checks.uses import Role, Use, uses_in
 from volition.plans.program import Clause
 from volition.plans.values import OF_A_LIST, SAME_SCALE, Values
-from volition.terms.model import OPERATOR, Cons, Struct, Term, Var, is_constant
+from volition.plans.vocabulary import Vocabulary
+from volition.terms.model import OPERATOR, TRUE, Cons, Struct, Term, Var, is_constant
 from volition.terms.syntax import ARITHMETIC, RELATIONS, form_name
 from volition.terms.traversal import is_computed
 from volition.terms.unification import variables
+from volition.testing.verification.fixed_facts import FixedFacts
 
 PARSED: Final = None
 """The key of the part that ``json.parse`` takes from a text."""
+SUM: Final = "a sum or difference"
 MAX_HINTS: Final = 12
 """Constants that are taken from one Python function."""
 _OF_LISTS: Final = (*OF_A_LIST, ".length", ".empty", "math.min", "math.max")
@@ -40,6 +44,7 @@ _TESTS: Final = (".substring", ".prefix", ".suffix", ".sublist", ".term2string")
 """Their last argument need not be a result."""
 _STORES: Final = (".map.put", ".set.add", ".set.add_all", ".queue.add", ".queue.add_all")
 """Their first argument is the result."""
+_TIMED: Final = (".wait", ".at", "ttl", "held", "expires", "deadline")
 _OUTPUTS: Final = (".print", ".println", ".printf", ".log", ".send", ".broadcast")
 _MATCHED: Final = (Role.READ, Role.AWAITED, Role.PLANNED, Role.REMOVED, Role.DATA)
 """A literal as data may be a pattern, as in ``bdi::last``."""
@@ -58,21 +63,25 @@ class _Call(NamedTuple):
 class Computations:
     """Those of some clauses. A slot is one of ``Values``."""
 
-    def __init__(self, clauses: Iterable[Clause], values: Values, builtins: Builtins) -> None:
-        self._values, self._builtins = values, builtins
+    def __init__(self, clauses: Iterable[Clause], values: Values, vocabulary: Vocabulary) -> None:
+        self._values, self._builtins = values, vocabulary.builtins
         self._calls: list[_Call] = []
         self._parts: dict[Hashable, dict[Any, list[Hashable]]] = defaultdict(dict)
         self._list_readers: dict[Hashable, set[str]] = defaultdict(set)
         self._matched: dict[Hashable, list[Term]] = defaultdict(list)
-        """For a part, the constants that stand in the place of its result."""
+        """For a group, the constants that it meets and that ``Values`` does not find."""
         tested: set[Hashable | None] = {None}
-        for clause in clauses:
+        uses = [list(uses_in(clause)) for clause in clauses]
+        self._fixed = FixedFacts(chain.from_iterable(uses), vocabulary)
+        for clause in uses:
             given = Counter[Term]()
-            for use in uses_in(clause):
+            for use in clause:
                 if type(term := use.term) is Struct:
                     tested.update(map(values.group, _tested_by(term, use.role)))
                     given.update(_given_by(term, use.role))
-                    self._read(term, use.role)
+                    self._read(term, use.role, clause)
+                elif use.role is Role.READ:  # As in ``not Ok``.
+                    self._matched[values.group(term)].append(TRUE)
             # Two parts of a clause that give one variable its value must agree.
             tested.update(values.group(var) for var, count in given.items() if count > 1)
         while more := {a for c in self._calls if c.result in tested for a in c.arguments} - tested:
@@ -101,19 +110,21 @@ class Computations:
 
     def hints(self, slot: Hashable) -> list[Term]:
         """The constants around those computations, such as the "on" of ``.substring("on", S)``."""
-        calls = self._opaque[self._values.group(slot)]
-        return [*self._matched[slot], *(each for call in calls for each in call.hints)]
+        group = self._values.group(slot)
+        return [*self._matched[group], *(e for call in self._opaque[group] for e in call.hints)]
 
     def list_readers(self, slot: Hashable) -> set[str]:
         """What treats its values as lists or their items, which share a slot."""
         return self._list_readers[self._values.group(slot)]
 
-    def _read(self, term: Struct, role: Role) -> None:
+    def _read(self, term: Struct, role: Role, clause: Sequence[Use]) -> None:
         name, args, group = term.functor.name, term.args, self._values.group
         for var in (v for arg in args if type(arg) is Cons for v in variables(arg)):
             self._list_readers[group(var)].add("a list pattern")
-        if term.functor.ns == OPERATOR and name in ARITHMETIC and not _is_linear(term):
-            self._add(name, args, term)
+        if term.functor.ns == OPERATOR and name in ARITHMETIC and len(args) == 2:
+            self._read_arithmetic(term, clause)
+        if name in _TIMED:
+            self._add("a length of time", [arg for arg in args if _is_slot(arg)], None)
         if not term.functor.internal or not args:
             return
         is_goal = role in (Role.READ, Role.STEP)
@@ -142,6 +153,16 @@ class Computations:
             self._add_part(name, arguments[0], arguments[1:], result)
         elif builtin.is_plain or name == "time.parse":
             self._add(name, arguments, result)
+
+    def _read_arithmetic(self, term: Struct, clause: Sequence[Use]) -> None:
+        name, values = term.functor.name, self._values
+        if results := self._fixed.results(term, clause):
+            self._matched[values.group(term)] += results
+        elif not _is_linear(term):
+            self._add(name, term.args, term)
+        elif all(map(_is_slot, term.args)) and len(values.of(term)) > 1:
+            # ``A - B > 8`` is easy. With ``A < 85`` too, some corners may be out of reach.
+            self._add(SUM, term.args, term)
 
     def _add(
         self,

@@ -68,7 +68,7 @@ class Surroundings:
         talks = any(_sends(each) for each in (program, *others))
         heard = [c for other in others if talks and other is not program for c in other.clauses]
         self.values = values = Values(clauses, vocabulary, heard)
-        computations = Computations([*clauses, *heard], values, vocabulary.builtins)
+        computations = Computations([*clauses, *heard], values, vocabulary)
         self._choices = Choices(values, Measures([*clauses, *heard], values), computations, wide)
         self._survey = Survey(program, vocabulary, strict=False)
         self._told = {

@@ -20,13 +20,15 @@ Adjustments: TypeAlias = Sequence[tuple[str, float | None]]
 def numbers(met: Sequence[Term], adjustments: Adjustments, wide: bool) -> list[Any]:
     """Each constant, one number between each two, and one beyond each end."""
     written = {each for each in met if isinstance(each, (int, float))}
+    for amount in sorted(amount or 0 for operator, amount in adjustments if operator == "-"):
+        written |= {amount - mark for mark in written}
     marks = set(written)
     for operator, amount in adjustments:
         if amount is None:  # The smallest is likeliest to be a margin around the others.
             amount = min(map(abs, written), default=0)
         if operator == "+":
             marks |= {mark + sign * amount for mark in written or [0] for sign in (1, -1)}
-        elif amount:
+        elif operator == "*" and amount:
             marks |= {new for mark in written for new in (mark * amount, mark / amount)}
     edges = sorted({_tidy(mark) for mark in marks if math.isfinite(mark)})
     if not edges:
