@@ -135,6 +135,12 @@ def test_a_value_that_is_tested_through_a_computation_is_not_covered(
     assert f"s: the plans test X through {cause}" in gaps_of(folder)
 
 
+def test_a_part_that_shares_a_slot_with_its_whole_is_not_unfolded_for_ever(tmp_path):
+    steps = "; ".join(f'!show(json.path(J, "{key}", 0))' for key in "abcdef")
+    plans = f"+s(J) <- {steps}; !show(J).\n+!show(V) <- .print(V)."
+    assert "deeply nested parts" in gaps_of(reading(tmp_path, "json", plans))
+
+
 def test_listing_its_values_closes_the_gap(tmp_path):
     folder = reading(tmp_path, "number", "bdi::never(x) :- s(X) & .acidic(X).")
     (folder / "verify.toml").write_text("values.X = [7]")

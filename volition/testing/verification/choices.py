@@ -31,6 +31,8 @@ class _Input(NamedTuple):
     apart_from: Set[Term]
     missed: set[str]
     """Gathers what the plans test it through, and the values do not allow for."""
+    around: frozenset[Hashable] = frozenset()
+    """The groups of the records that hold the present part."""
 
 
 class Choices:
@@ -95,13 +97,18 @@ class Choices:
             return [] if kind == "null" else [True, False]
         whole.missed.update(*map(computations.opaque, slots))
         readers = set[str]().union(*map(computations.list_readers, slots))
-        parts = computations.parts(slots)
+        # A part that shares a slot with its whole would have all the same parts, without end.
+        groups = [*map(self.values.group, slots)]
+        parts = computations.parts(group for group in groups if group not in whole.around)
+        if computations.parts(whole.around.intersection(groups)):
+            whole.missed.add("deeply nested parts")
+        inner = whole._replace(around=whole.around.union(groups))
         if parts and (kind in ("text", "string", SCALAR) or PARSED in parts):
             inside = [*slots, *parts.pop(PARSED, [])]
             parts = {k: each for k, each in computations.parts(inside).items() if k is not PARSED}
             if parts:
-                return [*map(json.dumps, self._records({}, parts, whole, depth))]
-            return [*map(json.dumps, self._of({}, inside[len(slots) :], whole, depth + 1))]
+                return [*map(json.dumps, self._records({}, parts, inner, depth))]
+            return [*map(json.dumps, self._of({}, inside[len(slots) :], inner, depth + 1))]
         if kind == "array":
             if items := schema.get("prefixItems"):
                 places = [(item, [*slots, *parts.get(at, ())]) for at, item in enumerate(items)]
@@ -112,7 +119,7 @@ class Choices:
             items = self._of(schema.get("items", {}), [*slots, *placed], whole, depth + 1)
             return self._lists(items, slots)
         if kind == "object" or (parts and not kind):
-            found = self._records(schema, parts, whole, depth)
+            found = self._records(schema, parts, inner, depth)
         else:
             found = self._scalars(None if kind == SCALAR else kind, slots, whole, depth)
         if kind or not readers:

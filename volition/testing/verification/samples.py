@@ -20,8 +20,8 @@ Adjustments: TypeAlias = Sequence[tuple[str, float | None]]
 def numbers(met: Sequence[Term], adjustments: Adjustments, wide: bool) -> list[Any]:
     """Each constant, one number between each two, and one beyond each end."""
     written = {each for each in met if isinstance(each, (int, float))}
-    for amount in sorted(amount or 0 for operator, amount in adjustments if operator == "-"):
-        written |= {amount - mark for mark in written}
+    for pivot in sorted(amount or 0 for operator, amount in adjustments if operator == "-"):
+        written |= {pivot - mark for mark in written}
     marks = set(written)
     for operator, amount in adjustments:
         if amount is None:  # The smallest is likeliest to be a margin around the others.

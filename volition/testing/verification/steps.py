@@ -11,6 +11,8 @@ from volition.testing.recorder import toml_string
 SEED: Final = "seed"
 """The verb of a story's first step, if that stands for the scenario's ``seed``. Its options
 are then the scenario's ``shuffle`` and ``start``."""
+MAX_DOCUMENTS: Final = 4
+"""That a verdict shows of one input."""
 
 
 class Step(NamedTuple):
@@ -86,4 +88,7 @@ def _toml(value: Any) -> str:
 
 def listing(values: Sequence[Any]) -> str:
     """Values for people to read."""
-    return ", ".join(json.dumps(each, ensure_ascii=False, default=str) for each in values)
+    texts = [json.dumps(each, ensure_ascii=False, default=str) for each in values]
+    if len(texts) > MAX_DOCUMENTS and any(isinstance(each, dict) for each in values):
+        texts[MAX_DOCUMENTS:] = [f"and {len(texts) - MAX_DOCUMENTS} more"]
+    return ", ".join(texts)
