@@ -10,7 +10,7 @@ from tests.daemon import Daemon, eventually, write_agent
 
 NEEDED = {
     *("cronsim", "greenlet", "h11", "jmespath", "lark", "paho-mqtt", "pydantic", "structlog"),
-    *("tomli", "typer", "tzlocal", "watchdog"),
+    *("charset-normalizer", "tomli", "typer", "tzlocal", "watchdog"),
 }
 UNUSED_PARTS = (
     *("devices", "teaching", "testing", "fleet", "projects", "worlds", "demo", "installation"),

@@ -1,20 +1,25 @@
 """Finding and decoding the files that people save: plans, settings, scenarios and tables."""
 
-import codecs
 import os
-from contextlib import suppress
+from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Final
 
+from charset_normalizer import from_bytes
+
 from volition.plans.program import LoadError, Place, Problem, Source
 
-_MARKS: Final = {
-    codecs.BOM_UTF32_LE: "utf_32",  # It begins like the mark of UTF-16.
-    codecs.BOM_UTF32_BE: "utf_32",
-    codecs.BOM_UTF16_LE: "utf_16",
-    codecs.BOM_UTF16_BE: "utf_16",
-    codecs.BOM_UTF8: "utf_8_sig",
-}
+_decode: Final = partial(
+    from_bytes,
+    cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+    preemptive_behaviour=False,
+    steps=1,
+    chunk_size=1,
+    threshold=inf,
+)
+"""Goes by the byte order mark, or else takes the first of UTF-8 and Windows-1252 that fits. The
+library's judgement of how natural a text looks is turned off, since it misjudges short files."""
 
 
 def about(path: Path, message: str, advice: str = "") -> Problem:
@@ -49,29 +54,19 @@ def names_in(folder: Path) -> list[str]:
         return []
 
 
-def _decode(data: bytes) -> tuple[str, str] | None:
-    """The text and its encoding: that of its byte order mark, or else the first that fits."""
-    marked = [encoding for mark, encoding in _MARKS.items() if data.startswith(mark)]
-    for encoding in marked or ("utf_8", "cp1252"):
-        with suppress(UnicodeError):
-            return data.decode(encoding), encoding
-    return None
-
-
 class TextFile:
     """A file's text, with one kind of line ending and no byte order mark. Raises ``LoadError``."""
 
     def __init__(self, path: Path) -> None:
         try:
-            found = _decode(path.read_bytes())
+            found = _decode(path.read_bytes()).best()
         except OSError as error:
             raise LoadError([about(path, f"cannot read this file: {error.strerror}")]) from None
-        if found is None or "\0" in found[0][:2]:  # NULs are UTF-16 without its mark.
+        if found is None or "\0" in str(found)[:2]:  # NULs are UTF-16 without its mark.
             message = "this file is not text in UTF-8, Windows-1252, or UTF-16 with its mark"
             raise LoadError([about(path, message, "Save it as UTF-8.")])
-        self.path = path
-        text, self.encoding = found
-        self.text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.path, self.encoding = path, found.encoding
+        self.text = str(found).replace("\r\n", "\n").replace("\r", "\n")
 
     def warnings(self) -> list[Problem]:
         """A warning, if the file may have been decoded with the wrong encoding."""
