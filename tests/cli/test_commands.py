@@ -38,7 +38,7 @@ def test_a_lone_file_prints_to_stdout_keeps_no_state_and_loads_nothing_heavy(tmp
     assert (done.returncode, done.stdout) == (0, "hi 2\n")
     assert [path.name for path in tmp_path.iterdir()] == ["hi.asl"]
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "lark" in imported
+    assert "lark.lexer" in imported
     assert not imported & {"pydantic", "paho", "amqtt", "openai", "sqlite_utils"}
 
 
