@@ -19,9 +19,14 @@ def is_named() -> bool:
     return bool(os.environ.get("JASON"))
 
 
+def project_command(project: Path) -> list[str]:
+    """The command that runs a ``.mas2j``, from its folder, with no window and no open port."""
+    project.with_name("logging.properties").write_text(LOGGING)
+    return [*shlex.split(os.environ["JASON"]), str(project), "--no-net"]
+
+
 def command(program: Path) -> list[str]:
-    """The command that runs a program, from its folder. This writes a project there."""
+    """The same for one agent's program. This writes a project beside it."""
     project = program.with_suffix(".mas2j")
     project.write_text(f"MAS benchmark {{ agents: {program.stem}; }}\n")
-    program.with_name("logging.properties").write_text(LOGGING)
-    return [*shlex.split(os.environ["JASON"]), str(project), "--no-net"]
+    return project_command(project)

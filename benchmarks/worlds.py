@@ -18,12 +18,12 @@ from functools import partial
 from math import isqrt
 from pathlib import Path
 
-from benchmarks import rig
+from benchmarks import jason, rig
+from benchmarks.interpreter import Command, volition
 from benchmarks.peers import print_table
 from benchmarks.spread import usual, usual_ratio
 
 FILES = Path(__file__).with_name("projects")
-VOLITION = [sys.executable, "-m", "volition", "run"]
 
 
 def grid(agents: int, actions: int, for_jason: bool) -> str:
@@ -36,23 +36,23 @@ def ring(agents: int, hops: int, for_jason: bool) -> str:
     return f'MAS ring {{ agents: relay [beliefs="size({agents}), hops({hops})"] #{agents}; }}'
 
 
-def seconds(command: list[str], folder: Path, project: str) -> float:
+def seconds(command: Command, folder: Path, project: str) -> float:
     (file := folder / "run.mas2j").write_text(project)
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    ran = subprocess.run([*command, file], cwd=folder, capture_output=True, text=True, timeout=600)
+    ran = subprocess.run(command(file), cwd=folder, capture_output=True, text=True, timeout=600)
     if "done" not in ran.stdout + ran.stderr:
-        sys.exit(f"{command[0]} did not finish:\n{ran.stdout[-2000:]}{ran.stderr[-2000:]}")
+        sys.exit(f"{ran.args[0]} did not finish:\n{ran.stdout[-2000:]}{ran.stderr[-2000:]}")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def cost(
-    command: list[str], folder: Path, project: Callable[..., str], agents: int, count: int
+    command: Command, folder: Path, project: Callable[..., str], agents: int, count: int
 ) -> float:
     """Microseconds for each of ``count`` actions or messages."""
 
     def took(length: int) -> float:
-        return seconds(command, folder, project(agents, length, command is not VOLITION))
+        return seconds(command, folder, project(agents, length, command is not volition))
 
     short = 2 * agents
     return (took(short + count) - took(short)) / count * 1e6
@@ -64,18 +64,20 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--count", type=int, default=100_000, help="actions or messages in a run")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args(argv)
-    jason, javac = (shlex.split(os.environ.get(name, "")) for name in ("JASON", "JASON_JAVAC"))
+    on_jason = jason.is_named() and jason.project_command
+    javac = shlex.split(os.environ.get("JASON_JAVAC", ""))
     agents, rows = options.agents, []
     with rig.scratch() as folder:
         shutil.copytree(FILES, folder, dirs_exist_ok=True)
-        if jason and javac:
+        if on_jason and javac:
             subprocess.run([*javac, "-d", ".", "Field.java"], cwd=folder, check=True)
-        for name, project, peer in (("action", grid, javac and jason), ("message", ring, jason)):
+        jobs = (("action", grid, javac and on_jason), ("message", ring, on_jason))
+        for name, project, peer in jobs:
             measure = partial(cost, folder=folder, project=project, count=options.count)
             ours, many, theirs = [], [], []
             for _ in range(options.runs):
-                ours.append(measure(VOLITION, agents=agents))
-                many.append(measure(VOLITION, agents=10 * agents))
+                ours.append(measure(volition, agents=agents))
+                many.append(measure(volition, agents=10 * agents))
                 if peer:
                     theirs.append(measure(peer, agents=agents))
             beside = (usual(theirs, ".0f"), usual_ratio(ours, theirs)) if peer else ("not run", "")
