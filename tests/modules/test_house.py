@@ -27,6 +27,7 @@ AT_REST |= {"washer_power": 0, "bathroom_humidity": 50, "study_temperature": 25}
 AT_REST |= {"hall_battery": 90, "cellar_battery": 7}
 
 
+@pytest.mark.timeout(300)  # It runs 40 scenarios.
 def test_it_uses_every_shipped_module_in_80_lines_and_each_passes_its_scenarios():
     settings = (HOUSE / "agent.toml").read_text()
     assert len(settings.splitlines()) <= 80 and not list(HOUSE.rglob("*.py"))
