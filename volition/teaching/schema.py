@@ -16,7 +16,6 @@ from typing import Annotated, Any, Final, Literal
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from volition.devices.entity import STATE, Entity, Value
-from volition.llm.english.typos import corrected
 from volition.llm.english.words import Word, cut, singular
 from volition.teaching.assembly import Clauses, assembled, check_steps
 from volition.teaching.calendar import MAX_LENGTH, Calendar
@@ -179,7 +178,7 @@ class RuleSchema:
 
 def _named_devices(around: Surroundings, spoken: Sequence[Word]) -> list[Entity]:
     """Those that share the most words with the sentence, and the people, for "nobody is in"."""
-    spoken = corrected(spoken, around.finder.typos(spoken))
+    spoken = around.finder.with_typos_corrected(spoken)
     said = {singular(word) for word in around.finder.respelt(spoken)}
     ranked = sorted(around.finder.descriptions.values(), key=lambda d: -len(said & d.all))
     return [d.entity for d in ranked if said & d.all or d.entity.kind in PEOPLE][:MAX_DEVICES]

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Final
 from pydantic import BaseModel
 
 from volition.agent.ask.report import Task
-from volition.llm.english.typos import corrected
 from volition.llm.english.words import cut, root, roots, without, words
 from volition.store import Storage
 
@@ -43,7 +42,7 @@ class Choice(BaseModel):
         for phrase in " ".join(spoken).split(" and "):
             if finder and all(subject in finder.descriptions for subject in subjects):
                 # Here a near word needs no yes: it can pick only what has just been offered.
-                own = corrected(words(phrase), finder.typos(words(phrase)))
+                own = finder.with_typos_corrected(words(phrase))
                 found = finder.find(own, lambda entity: entity.id in subjects)
                 areas = {entity.area for entity in found.entities}
                 is_meant = found.is_certain or (found.only_a_place and len(areas) == 1)

@@ -186,14 +186,17 @@ class DeviceFinder:
             found += find_typos([word], self.vocabulary)
         return found
 
+    def with_typos_corrected(self, spoken: Sequence[Word]) -> list[Word]:
+        """For choosing what to offer, or among what was offered. A command must be asked back."""
+        return corrected(spoken, self.typos(spoken))
+
     def rank(self, text: str, hints: Iterable[str] = ()) -> list[Entity]:
         """The devices that any sentence bears on, the likeliest first. Rare words count for most.
 
         ``hints`` are nouns that the sentence implies, such as "light" for "dark".
         """
         scores: dict[str, float] = defaultdict(float)
-        spoken = words(text)
-        spoken = corrected(spoken, self.typos(spoken))
+        spoken = self.with_typos_corrected(words(text))
         stems = {singular(word) for word in _content(self.respelt(spoken))}
         for stem in sorted(stems.union(hints)):
             having = self._by_word.get(stem, [])
